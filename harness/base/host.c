@@ -1,0 +1,61 @@
+#include "harness/base/host.h"
+
+#include <glib.h>
+#include <math.h>
+#include <sched.h>
+#include <string.h>
+#include <sys/utsname.h>
+#include <time.h>
+
+char *host_own_path(const char *name) {
+    g_autofree char *program = g_file_read_link("/proc/self/exe", NULL);
+    g_autofree char *folder = g_path_get_dirname(program != NULL ? program : ".");
+    return g_build_filename(folder, name, NULL);
+}
+
+/* The rest of the line after `label` in one of the kernel's text files, or NULL. */
+static char *read_field(const char *path, const char *label) {
+    g_autofree char *text = NULL;
+    const char *at = g_file_get_contents(path, &text, NULL, NULL) ? strstr(text, label) : NULL;
+    if (at == NULL) {
+        return NULL;
+    }
+    at += strlen(label);
+    at += strspn(at, " \t:");
+    return g_strndup(at, strcspn(at, "\n"));
+}
+
+static double read_number(const char *folder, const char *file, const char *label, double absent) {
+    g_autofree char *path = g_build_filename(folder, file, NULL);
+    g_autofree char *field = read_field(path, label);
+    return field != NULL && g_ascii_isdigit(*field) ? g_ascii_strtod(field, NULL) : absent;
+}
+
+char *host_processor_name(void) {
+    char *name = read_field("/proc/cpuinfo", "model name");
+    struct utsname system;
+    return name != NULL ? name : g_strdup(uname(&system) == 0 ? system.machine : "unknown");
+}
+
+int32_t host_processor_count(void) {
+    cpu_set_t allowed;
+    return sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? CPU_COUNT(&allowed) : 1;
+}
+
+double host_available_memory(void) {
+    double available = 1024 * read_number("/proc", "meminfo", "MemAvailable", INFINITY);
+    g_autofree char *group = read_field("/proc/self/cgroup", "0::");
+    g_autofree char *folder = g_build_filename("/sys/fs/cgroup", group, NULL);
+    while (g_str_has_prefix(folder, "/sys/fs/cgroup")) {
+        double used = read_number(folder, "memory.stat", "anon ", 0);
+        available = fmin(available, read_number(folder, "memory.max", "", INFINITY) - used);
+        *strrchr(folder, '/') = '\0';
+    }
+    return available;
+}
+
+double host_seconds(void) {
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
+}

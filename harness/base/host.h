@@ -1,0 +1,18 @@
+/* Facts about this machine and this copy of assay. The caller frees every string returned. */
+#pragma once
+
+#include <stdint.h>
+
+/* A path beside the program, where its worker, `backends` and `cases` are. */
+char *host_own_path(const char *name);
+
+char *host_processor_name(void);
+
+/* The processors that this process may run on. */
+int32_t host_processor_count(void);
+
+/* Bytes that can be used without swapping, within the container's limit if there is one. */
+double host_available_memory(void);
+
+/* A monotonic clock. */
+double host_seconds(void);

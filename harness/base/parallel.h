@@ -1,0 +1,23 @@
+/* Spreads the harness's own loops over threads and vector lanes.
+ *
+ * Threads end with their loop. A pool's would spin afterwards, while a backend is being timed. */
+#pragma once
+
+#include <stdint.h>
+
+/* Compiles a function once per x86 vector width, and picks one when the program loads. */
+#if defined(__x86_64__) && !defined(__clang__)
+#define VECTORISED __attribute__((target_clones("arch=x86-64-v4", "arch=x86-64-v3", "default")))
+#else
+#define VECTORISED
+#endif
+
+#define ALWAYS_INLINE static inline __attribute__((always_inline))
+
+typedef void ParallelTask(int64_t index, void *context);
+
+/* How many threads the calling thread's loops may use; 1 at first. */
+void parallel_set_width(int32_t threads);
+
+/* Runs task(0) to task(count - 1), in any order. */
+void parallel_for(int64_t count, ParallelTask *task, void *context);

@@ -1,0 +1,30 @@
+/* Text for people: suggestions for typos, numbers, and strings that are safe to print.
+ * The caller frees every string that is returned. */
+#pragma once
+
+#include "harness/base/error.h"
+
+#include <stdint.h>
+
+/* The index of `word` in the NULL-terminated `choices`, in any letter case, or -1. */
+int32_t text_find(const char *word, const char *const *choices);
+
+/* Sets "unknown KIND 'word'", followed by the nearest choice or else by all of them. */
+void text_unknown(GError **error, const char *kind, const char *word, const char *const *choices);
+
+/* Valid UTF-8 in which every control character but the line feed is spelt out. */
+char *text_printable(const char *text);
+
+/* One shell word, quoted only if it has to be. */
+char *text_shell_word(const char *word);
+
+void text_append_integer(GString *text, int64_t value);
+
+/* The shortest decimal that reads back as the same double. */
+void text_append_real(GString *text, double value);
+
+void text_append_integers(GString *text, const int64_t *values, int32_t count,
+                          const char *separator);
+
+/* "2x3x4". */
+char *text_shape(const int64_t *shape, int32_t rank);

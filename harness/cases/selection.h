@@ -1,0 +1,33 @@
+/* The cases of a suite that the command line asks for, each once, after checking them all. */
+#pragma once
+
+#include "harness/cases/source.h"
+#include "harness/cases/suite.h"
+
+/* Each is NULL, or a NULL-terminated list of which a case must match one. The first three may hold
+ * comma lists. */
+typedef struct {
+    char **ops;
+    char **dtypes;
+    char **tags;
+    char **globs; /* on a case's id or its entry's name */
+} Filters;
+
+typedef struct {
+    const Suite *suite;
+    GArray *indices; /* uint32_t, into the suite */
+    int64_t total;   /* cases in the suite, less the repeats among those selected */
+    uint64_t hash;   /* of the selected ids, in any order */
+} Selection;
+
+/* Fails if a case is invalid, a filter names something unknown, or nothing is selected. */
+bool selection_init(Selection *selection, const Suite *suite, const Filters *filters,
+                    GError **error);
+void selection_clear(Selection *selection);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Selection, selection_clear)
+
+CaseSource selection_source(const Selection *selection);
+
+/* Append the Op or Dtype that each word of the comma lists names. */
+bool filters_find_ops(const Filters *filters, GPtrArray *ops, GError **error);
+bool filters_find_dtypes(const Filters *filters, GPtrArray *dtypes, GError **error);

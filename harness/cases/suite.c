@@ -1,0 +1,302 @@
+#include "harness/cases/suite.h"
+
+#include "harness/base/host.h"
+#include "harness/base/text.h"
+#include "harness/cases/entry.h"
+#include "harness/cases/resolve.h"
+#include "harness/cases/sample.h"
+
+enum { DEEPEST_FOLDER = 16, MOST_TAGS = 1000, PROBES = 16 };
+
+/* The cases of one entry for one op. */
+typedef struct {
+    const Document *document;
+    const char *name;
+    int32_t line;
+    const Op *op;
+    GPtrArray *tags;
+    Space *space;
+    int64_t *sample; /* or NULL for every member */
+    int64_t start, count;
+} Part;
+
+struct Suite {
+    GPtrArray *documents;
+    GHashTable *literals;
+    GArray *parts;
+    GPtrArray *tags;
+    int64_t size;
+};
+
+static void clear_part(void *pointer) {
+    Part *part = pointer;
+    g_ptr_array_unref(part->tags);
+    space_free(part->space);
+    g_free(part->sample);
+}
+
+Suite *suite_new(void) {
+    Suite *suite = g_new(Suite, 1);
+    *suite = (Suite){
+        .documents = g_ptr_array_new_with_free_func((GDestroyNotify)document_free),
+        .literals = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)literal_free),
+        .parts = g_array_new(FALSE, FALSE, sizeof(Part)),
+        .tags = g_ptr_array_new_null_terminated(1, g_free, TRUE),
+    };
+    g_array_set_clear_func(suite->parts, clear_part);
+    return suite;
+}
+
+void suite_free(Suite *suite) {
+    g_array_unref(suite->parts);
+    g_hash_table_unref(suite->literals);
+    g_ptr_array_unref(suite->documents);
+    g_ptr_array_unref(suite->tags);
+    g_free(suite);
+}
+
+static bool add_tags(Suite *suite, const AxisReader *reader, const Node *names, GPtrArray *tags) {
+    for (int32_t i = 0; i < node_choice_count(names); i++) {
+        const Node *name = node_choice(names, i);
+        if (*name->text == '\0' || strchr(name->text, ',') != NULL) {
+            return document_fail(reader->document, name, reader->error,
+                                 "'tags' takes a word or a [list, of, words]");
+        }
+        int32_t index = text_find(name->text, suite_all_tags(suite));
+        if (index < 0 && suite->tags->len == MOST_TAGS) {
+            return document_fail(reader->document, name, reader->error,
+                                 "more than %d different tags", MOST_TAGS);
+        }
+        if (index < 0) {
+            index = (int32_t)suite->tags->len;
+            g_ptr_array_add(suite->tags, g_ascii_strdown(name->text, -1));
+        }
+        g_ptr_array_add(tags, suite->tags->pdata[index]);
+    }
+    return true;
+}
+
+static bool read_sample(const AxisReader *reader, const Node *node, int64_t *sample) {
+    *sample = SPACE_UNCOUNTABLE;
+    if (node != NULL && !number_parse_integer(node->text, sample, reader->error)) {
+        g_prefix_error(reader->error, "sample: ");
+        return document_blame(reader->document, node->line, reader->error);
+    }
+    return node == NULL || *sample > 0 ||
+           document_fail(reader->document, node, reader->error, "'sample' must be at least 1");
+}
+
+static bool make_case(const Part *part, int64_t member, Case *item, GError **error) {
+    item->op = part->op;
+    item->name = part->name;
+    item->file = part->document->name;
+    for (int32_t slot = 0; slot < SLOT_COUNT; slot++) {
+        item->values[slot].set = false;
+        item->values[slot].line = 0;
+    }
+    space_member(part->space, member, item);
+    return case_resolve(item, error) ||
+           document_blame(part->document, item->blamed_line > 0 ? item->blamed_line : part->line,
+                          error);
+}
+
+/* Every case is checked when it is selected. Trying a few now finds most mistakes at once, however
+ * many cases come before them. */
+static bool probe(const Part *part, GError **error) {
+    int64_t probes = MIN(part->count, PROBES);
+    for (int64_t i = 0; i < probes && part->count > 1; i++) {
+        int64_t position = i * (part->count - 1) / (probes - 1);
+        Case item;
+        if (!make_case(part, part->sample != NULL ? part->sample[position] : position, &item,
+                       error)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+static bool add_part(Suite *suite, Part part, int64_t sample, GError **error) {
+    part.start = suite->size;
+    part.count = MIN(part.space->count, sample);
+    g_ptr_array_ref(part.tags);
+    g_array_append_val(suite->parts, part);
+    if (part.space->count == SPACE_UNCOUNTABLE || part.count > SUITE_MAX_CASES - suite->size) {
+        error_set(error,
+                  "this entry expands to %s%.3g cases, which takes the suite past its limit of %d; "
+                  "narrow it, or add 'sample: N'",
+                  part.space->count == SPACE_UNCOUNTABLE ? "over " : "", (double)part.space->count,
+                  SUITE_MAX_CASES);
+        return document_blame(part.document, part.line, error);
+    }
+    suite->size += part.count;
+    Part *added = &g_array_index(suite->parts, Part, suite->parts->len - 1);
+    if (part.count < part.space->count) {
+        added->sample = sample_members(part.space, part.count);
+    }
+    return probe(added, error);
+}
+
+static bool add_entry(Suite *suite, const AxisReader *reader, const Node *defaults,
+                      const Node *entry) {
+    g_autoptr(GPtrArray) ops = g_ptr_array_new();
+    g_autoptr(GPtrArray) tags = g_ptr_array_new_null_terminated(1, NULL, TRUE);
+    const Node *name = node_find(node_find(entry, "name") != NULL ? entry : defaults, "name");
+    int64_t sample;
+    if (!entry_find_ops(reader, defaults, entry, ops) ||
+        !add_tags(suite, reader, node_find(defaults, "tags"), tags) ||
+        !add_tags(suite, reader, node_find(entry, "tags"), tags) ||
+        !read_sample(reader,
+                     node_find(node_find(entry, "sample") != NULL ? entry : defaults, "sample"),
+                     &sample)) {
+        return false;
+    }
+    if (name != NULL && name->kind != NODE_TEXT) {
+        return document_fail(reader->document, name, reader->error, "'name' takes text");
+    }
+    for (guint i = 0; i < ops->len; i++) {
+        Part part = {reader->document, name != NULL ? name->text : NULL, entry->line, ops->pdata[i],
+                     tags, .space = entry_read(reader, ops->pdata[i], defaults, entry)};
+        if (part.space == NULL || !add_part(suite, part, sample, reader->error)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+static bool add_root(Suite *suite, const AxisReader *reader, const Node *root) {
+    static const char *const keys[] = {"cases", "defaults", "anchors", NULL};
+    const Node *cases = node_find(root, "cases");
+    const Node *defaults = node_find(root, "defaults");
+    if (root->kind == NODE_MAP && node_find(root, "op") == NULL &&
+        !document_check_keys(reader->document, root, keys, reader->error)) {
+        return false;
+    }
+    if (cases == NULL || cases->kind != NODE_LIST || node_find(root, "op") != NULL) {
+        return document_fail(reader->document, cases != NULL ? cases : root, reader->error,
+                             "a case file has 'cases:' and then a list of entries, each after '- '");
+    }
+    if (defaults != NULL && defaults->kind != NODE_MAP &&
+        (defaults->kind == NODE_LIST || *defaults->text != '\0')) {
+        return document_fail(reader->document, defaults, reader->error, "'defaults' takes a map");
+    }
+    for (int32_t i = 0; i < cases->count; i++) {
+        if (!add_entry(suite, reader, defaults, cases->items[i])) {
+            return false;
+        }
+    }
+    return true;
+}
+
+bool suite_add_document(Suite *suite, Document *document, GError **error) {
+    g_ptr_array_add(suite->documents, document);
+    AxisReader reader = {document, suite->literals, error};
+    for (guint i = 0; i < document->roots->len; i++) {
+        if (!add_root(suite, &reader, document->roots->pdata[i])) {
+            return false;
+        }
+    }
+    return document->roots->len > 0 || fail(error, "%s:1: the file is empty", document->name);
+}
+
+bool suite_add_entry(Suite *suite, const char *text, GError **error) {
+    bool bare = text[strspn(text, " ")] != '{' && strchr(text, '\n') == NULL;
+    g_autofree char *yaml = g_strdup_printf(bare ? "{%s}" : "%s", text);
+    Document *document = document_parse("-e", yaml, strlen(yaml), error);
+    if (document == NULL) {
+        return false;
+    }
+    g_ptr_array_add(suite->documents, document);
+    AxisReader reader = {document, suite->literals, error};
+    return document->roots->len == 1 ? add_entry(suite, &reader, NULL, document->roots->pdata[0])
+                                     : fail(error, "-e takes one entry");
+}
+
+static int compare_names(const void *left, const void *right) {
+    return strcmp(*(char *const *)left, *(char *const *)right);
+}
+
+static bool add_file_or_folder(Suite *suite, const char *path, int32_t depth, GError **error) {
+    if (!g_file_test(path, G_FILE_TEST_IS_DIR)) {
+        Document *document = document_load(path, error);
+        return document != NULL && suite_add_document(suite, document, error);
+    }
+    if (depth == DEEPEST_FOLDER) {
+        return fail(error, "%s: folders are nested more than %d deep", path, DEEPEST_FOLDER);
+    }
+    g_autoptr(GDir) folder = g_dir_open(path, 0, error);
+    g_autoptr(GPtrArray) children = g_ptr_array_new_with_free_func(g_free);
+    for (const char *name; folder != NULL && (name = g_dir_read_name(folder)) != NULL;) {
+        g_autofree char *child = g_build_filename(path, name, NULL);
+        g_autofree char *lower = g_ascii_strdown(name, -1);
+        bool cases = (g_str_has_suffix(lower, ".yaml") || g_str_has_suffix(lower, ".yml")) &&
+                     strcmp(lower, "known-failures.yaml") != 0;
+        if (*name != '.' && (cases || g_file_test(child, G_FILE_TEST_IS_DIR))) {
+            g_ptr_array_add(children, g_steal_pointer(&child));
+        }
+    }
+    g_ptr_array_sort(children, compare_names);
+    for (guint i = 0; i < children->len; i++) {
+        if (!add_file_or_folder(suite, children->pdata[i], depth + 1, error)) {
+            return false;
+        }
+    }
+    return folder != NULL;
+}
+
+static bool add_some(Suite *suite, const char *path, GError **error) {
+    int64_t size = suite->size;
+    return add_file_or_folder(suite, path, 0, error) &&
+           (suite->size > size || fail(error, "there are no cases in %s", path));
+}
+
+bool suite_add_shipped(Suite *suite, const char *name, GError **error) {
+    static const char *const shipped[] = {"smoke", "conformance", NULL};
+    int32_t index = text_find(name, shipped);
+    if (index < 0) {
+        text_unknown(error, "file, folder or suite", name, shipped);
+        return false;
+    }
+    g_autofree char *cases = host_own_path("cases");
+    g_autofree char *path = g_build_filename(cases, shipped[index], NULL);
+    return add_some(suite, path, error);
+}
+
+bool suite_add_path(Suite *suite, const char *path, GError **error) {
+    if (g_file_test(path, G_FILE_TEST_EXISTS)) {
+        return add_some(suite, path, error);
+    }
+    return strpbrk(path, "./") == NULL ? suite_add_shipped(suite, path, error)
+                                       : fail(error, "there is no file or folder %s", path);
+}
+
+int64_t suite_size(const Suite *suite) {
+    return suite->size;
+}
+
+static const Part *part_holding(const Suite *suite, int64_t index) {
+    guint low = 0;
+    guint high = suite->parts->len - 1;
+    while (low < high) {
+        guint middle = (low + high + 1) / 2;
+        if (g_array_index(suite->parts, Part, middle).start <= index) {
+            low = middle;
+        } else {
+            high = middle - 1;
+        }
+    }
+    return &g_array_index(suite->parts, Part, low);
+}
+
+bool suite_case(const Suite *suite, int64_t index, Case *item, GError **error) {
+    const Part *part = part_holding(suite, index);
+    index -= part->start;
+    return make_case(part, part->sample != NULL ? part->sample[index] : index, item, error);
+}
+
+const char *const *suite_tags_of(const Suite *suite, int64_t index) {
+    return (const char *const *)part_holding(suite, index)->tags->pdata;
+}
+
+const char *const *suite_all_tags(const Suite *suite) {
+    return (const char *const *)suite->tags->pdata;
+}

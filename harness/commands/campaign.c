@@ -1,0 +1,172 @@
+#include "harness/commands/campaign.h"
+
+#include "harness/base/host.h"
+#include "harness/base/interrupt.h"
+#include "harness/triage/dump.h"
+#include "harness/triage/inquest.h"
+#include "reports/console.h"
+#include "reports/reporter.h"
+
+#include <errno.h>
+
+enum {
+    DUMPS_OF_A_KIND = 3,
+    SHRUNK_GROUPS = 10, /* all groups together get the time of this many */
+};
+
+typedef struct {
+    const Options *options;
+    Invocation invocation;
+    Roster *roster;
+    Known *known;
+    Reporter *reporter;
+    Ledger *ledger;
+    GMutex dumping;
+    GHashTable *dump_counts;
+    GError *error; /* the first; it stops the run */
+} Campaign;
+
+static bool preempt(void *context, const Origin *origin, Verdict *verdict) {
+    const Campaign *campaign = context;
+    return known_skips(campaign->known, campaign->roster->instances->pdata[origin->backend],
+                       &origin->subject->item, verdict);
+}
+
+static bool report(Campaign *campaign, json_t *taken) {
+    g_autoptr(json_t) record = taken;
+    return campaign->error == NULL && reporter_add(campaign->reporter, record, &campaign->error);
+}
+
+static bool deliver(void *context, const Origin *origin, Verdict *verdict) {
+    Campaign *campaign = context;
+    const Instance *instance = campaign->roster->instances->pdata[origin->backend];
+    known_apply(campaign->known, instance, &origin->subject->item, verdict);
+    json_t *record =
+        record_of_result(&campaign->invocation, instance, origin->subject, origin->seed, verdict);
+    ledger_add(campaign->ledger, origin, verdict, record);
+    return report(campaign, record) &&
+           !(campaign->options->fail_fast && status_is_failure(verdict->status));
+}
+
+/* A rare failure may never come again, so operands are saved as it happens. */
+static void dump_failure(void *context, const Instance *instance, const Trial *trial,
+                         const assay_tensor *output, Verdict *verdict) {
+    Campaign *campaign = context;
+    if (known_lists(campaign->known, instance, trial->item, verdict)) {
+        return;
+    }
+    g_autoptr(GMutexLocker) held = g_mutex_locker_new(&campaign->dumping);
+    char *title = g_strjoin("-", instance->label, trial->problem.op, reason_names[verdict->reason], NULL);
+    int count = GPOINTER_TO_INT(g_hash_table_lookup(campaign->dump_counts, title));
+    g_hash_table_replace(campaign->dump_counts, title, GINT_TO_POINTER(count + 1));
+    g_autoptr(GError) error = NULL;
+    if (count < DUMPS_OF_A_KIND) {
+        verdict->dump = dump_trial(campaign->options->dump, title, trial, output, &error);
+    }
+    if (error != NULL) {
+        g_autofree char *sentence = g_strdup_printf("It was not saved: %s.", error->message);
+        verdict_explain(verdict, verdict->reason, sentence);
+    }
+}
+
+static void report_groups(Campaign *campaign, const LanePlan *lanes) {
+    g_autoptr(GPtrArray) groups = ledger_groups(campaign->ledger);
+    double seconds = campaign->options->shrink;
+    double deadline = host_seconds() + SHRUNK_GROUPS * seconds;
+    for (guint i = 0; i < groups->len; i++) {
+        const Group *group = groups->pdata[i];
+        if (console_is_terminal()) {
+            g_autofree char *status = g_strdup_printf("Shrinking failure %u of %u", i + 1, groups->len);
+            console_show_status(status);
+        }
+        InquestPlan plan = {lanes->source, campaign->known, &campaign->invocation, lanes->check,
+                            fmin(seconds, 2 * (deadline - host_seconds()) / (groups->len - i))};
+        g_hash_table_remove_all(campaign->dump_counts);
+        report(campaign, inquest_hold(&plan, group, campaign->roster->instances->pdata[group->backend]));
+    }
+}
+
+static void report_stale_waivers(Campaign *campaign) {
+    for (guint i = 0; i < campaign->known->waivers->len; i++) {
+        const Waiver *waiver = campaign->known->waivers->pdata[i];
+        if (waiver_is_stale(waiver)) {
+            json_t *record = json_pack("{s:s, s:I}", "type", "stale", "count", (json_int_t)waiver->passes);
+            json_object_update_new(record, record_of_waiver(waiver));
+            report(campaign, record);
+        }
+    }
+}
+
+static Known *load_known(char **paths, GError **error) {
+    g_autoptr(Known) known = known_new();
+    for (char **path = paths; path != NULL && *path != NULL; path++) {
+        Document *document = document_load(*path, error);
+        if (document == NULL || !known_add(known, document, error)) {
+            return NULL;
+        }
+    }
+    return g_steal_pointer(&known);
+}
+
+static void carry_out(Campaign *campaign, const LanePlan *plan, json_t *details) {
+    const Options *options = campaign->options;
+    double start = host_seconds();
+    json_t *run = record_of_run(options->command_line, options->seed, campaign->roster, campaign->known);
+    json_object_update(run, details);
+    json_object_set_new(run, "strict", json_boolean(options->strict));
+    json_object_set_new(run, "passes", plan->duration > 0 ? json_null() : json_integer(plan->passes));
+    json_object_set_new(run, "duration", plan->duration > 0 ? json_real(plan->duration) : json_null());
+    if (!report(campaign, run)) {
+        return;
+    }
+    lanes_run(plan);
+    if (interrupt_signal() == 0 && campaign->error == NULL) {
+        report_groups(campaign, plan);
+        report_stale_waivers(campaign);
+        report(campaign, record_of_summary(reporter_tally(campaign->reporter), host_seconds() - start));
+    }
+}
+
+int campaign_run(const Options *options, CaseSource source, bool endless, json_t *details,
+                 GError **error) {
+    g_auto(Roster) roster = {0};
+    g_autoptr(Known) known = load_known(options->known, error);
+    worker_set_echo(options->verbose);
+    if (known == NULL || !roster_open(&roster, options->backends, error) ||
+        !roster_require(&roster, error)) {
+        return EXIT_UNDONE;
+    }
+    if (options->dump != NULL && g_mkdir_with_parents(options->dump, 0777) != 0) {
+        error_set(error, "cannot make %s: %s", options->dump, g_strerror(errno));
+        return EXIT_UNDONE;
+    }
+    interrupt_catch();
+    g_autoptr(Reporter) reporter = reporter_open(options->outputs, true, error);
+    if (reporter == NULL) {
+        return EXIT_UNDONE;
+    }
+    g_autoptr(Ledger) ledger = ledger_new(source);
+    g_autoptr(GHashTable) dump_counts = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    Campaign campaign = {options, {options->program, options->timeout}, &roster, known, reporter,
+                         ledger,  .dump_counts = dump_counts};
+    int64_t default_passes = options->duration > 0 && !endless ? G_MAXINT32 : 1;
+    LanePlan plan = {
+        .source = source,
+        .roster = &roster,
+        .seed = options->seed,
+        .passes = options->repeat > 0 ? options->repeat : default_passes,
+        .duration = options->duration,
+        .whole_first_pass = !endless,
+        .jobs = (int32_t)options->jobs,
+        .check = {options->timeout, options->dump != NULL ? dump_failure : NULL, &campaign},
+        .context = &campaign,
+        .preempt = preempt,
+        .deliver = deliver,
+    };
+    carry_out(&campaign, &plan, details);
+    if (campaign.error != NULL) {
+        g_propagate_error(error, campaign.error);
+        return EXIT_UNDONE;
+    }
+    return reporter_finish(reporter, error);
+}

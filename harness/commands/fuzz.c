@@ -1,0 +1,29 @@
+#include "harness/cases/draw.h"
+#include "harness/commands/campaign.h"
+#include "reports/tally.h"
+
+#define DEFAULT_SECONDS 60.0
+
+static int fuzz(const Options *options, GError **error) {
+    g_autoptr(GPtrArray) ops = g_ptr_array_new();
+    g_autoptr(GPtrArray) dtypes = g_ptr_array_new();
+    if (!filters_find_ops(&options->filters, ops, error) ||
+        !filters_find_dtypes(&options->filters, dtypes, error)) {
+        return EXIT_UNDONE;
+    }
+    Options timed = *options;
+    timed.duration = options->duration > 0 ? options->duration : DEFAULT_SECONDS;
+    Drawing drawing = {options->seed, ops, dtypes};
+    g_autoptr(json_t) details = json_pack("{s:n, s:n, s:n}", "suite_hash", "selected", "total");
+    return campaign_run(&timed, drawing_source(&drawing), true, details, error);
+}
+
+const Command fuzz_command = {
+    .name = "fuzz",
+    .summary = "Check random cases for --duration seconds (default: 60), and shrink what fails.\n"
+               "The seed decides the cases as well as their data.",
+    .examples = "  assay fuzz --duration 600 --seed random\n"
+                "  assay fuzz --op matmul --dtype f32 -b blas --dump failures\n",
+    .takes = TAKES_KINDS | TAKES_BACKENDS | TAKES_OUTPUT | TAKES_CHECKING,
+    .run = fuzz,
+};

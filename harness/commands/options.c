@@ -1,0 +1,184 @@
+#include "harness/commands/options.h"
+
+#include "harness/base/host.h"
+#include "harness/base/text.h"
+#include "harness/cases/number.h"
+#include "reports/reporter.h"
+
+#define DEFAULT_SHRINK_SECONDS 3.0
+enum { DEFAULT_SEED = 1, MOST_JOBS = 256, DEFAULT_MOST_JOBS = 8 };
+
+/* Numbers arrive as text, so that they are read as in case files. */
+typedef struct {
+    char *seed, *jobs, *repeat, *timeout, *duration, *shrink;
+} Numbers;
+
+static void clear_numbers(Numbers *numbers) {
+    g_free(numbers->seed);
+    g_free(numbers->jobs);
+    g_free(numbers->repeat);
+    g_free(numbers->timeout);
+    g_free(numbers->duration);
+    g_free(numbers->shrink);
+}
+
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Numbers, clear_numbers)
+
+/* GLib's "file name" arguments are the ones that it leaves as bytes, whatever the locale. */
+#define ONE G_OPTION_ARG_FILENAME
+#define MANY G_OPTION_ARG_FILENAME_ARRAY
+#define FLAG G_OPTION_ARG_NONE
+
+static GArray *entries_for(uint32_t takes, Options *options, Numbers *numbers) {
+    const struct {
+        uint32_t group;
+        GOptionEntry entry;
+    } all[] = {
+        {TAKES_CASES, {"entry", 'e', 0, MANY, &options->entries, "A case entry; repeatable", "'op: ...'"}},
+        {TAKES_BACKENDS, {"backend", 'b', 0, MANY, &options->backends,
+          "A backend instance; repeatable; default: every available one", "NAME[:KEY=VALUE,...]"}},
+        {TAKES_KINDS, {"op", 0, 0, MANY, &options->filters.ops, "Only these ops", "OP,..."}},
+        {TAKES_KINDS, {"dtype", 0, 0, MANY, &options->filters.dtypes,
+          "Only cases whose first operand has one of these types", "DTYPE,..."}},
+        {TAKES_CASES, {"tag", 0, 0, MANY, &options->filters.tags, "Only cases with one of these tags", "TAG,..."}},
+        {TAKES_CASES, {"filter", 0, 0, MANY, &options->filters.globs,
+          "Only cases whose id or name matches", "GLOB"}},
+        {TAKES_OUTPUT, {"output", 'o', 0, MANY, &options->outputs, "Write the results; repeatable", "FILE.jsonl"}},
+        {TAKES_CHECKING, {"seed", 0, 0, ONE, &numbers->seed, "For the data, or 'random'; default: 1", "N"}},
+        {TAKES_CHECKING, {"jobs", 'j', 0, ONE, &numbers->jobs,
+          "Small cases to check at once; default: the cores, up to 8", "N"}},
+        {TAKES_CHECKING, {"timeout", 0, 0, ONE, &numbers->timeout,
+          "For each call; default: 10, and more for large cases", "SECONDS"}},
+        {TAKES_REPEAT, {"repeat", 0, 0, ONE, &numbers->repeat, "Go through the cases N times, with new data", "N"}},
+        {TAKES_CHECKING, {"duration", 0, 0, ONE, &numbers->duration, "Keep going for this long", "SECONDS"}},
+        {TAKES_CHECKING, {"fail-fast", 0, 0, FLAG, &options->fail_fast, "Stop at the first failure", NULL}},
+        {TAKES_CHECKING, {"known", 0, 0, MANY, &options->known, "Excuse the failures listed here; repeatable", "FILE"}},
+        {TAKES_CHECKING, {"strict", 0, 0, FLAG, &options->strict, "Fail on unsupported and fixed cases too", NULL}},
+        {TAKES_CHECKING, {"shrink", 0, 0, ONE, &numbers->shrink,
+          "Time to spend on each group of failures; default: 3", "SECONDS"}},
+        {TAKES_CHECKING, {"dump", 0, 0, ONE, &options->dump, "Save failing operands here, as .npy files", "DIR"}},
+        {TAKES_BACKENDS, {"verbose", 'v', 0, FLAG, &options->verbose, "Show what backends print", NULL}},
+    };
+    GArray *entries = g_array_new(TRUE, TRUE, sizeof(GOptionEntry));
+    for (size_t i = 0; i < G_N_ELEMENTS(all); i++) {
+        if ((all[i].group & takes) != 0) {
+            g_array_append_val(entries, all[i].entry);
+        }
+    }
+    return entries;
+}
+
+static bool read_integer(const char *option, const char *text, int64_t least, int64_t most,
+                         int64_t *value, GError **error) {
+    if (text != NULL && !number_parse_integer(text, value, error)) {
+        g_prefix_error(error, "%s: ", option);
+        return false;
+    }
+    return text == NULL || (*value >= least && *value <= most) ||
+           fail(error, "%s must be from %" G_GINT64_FORMAT " to %" G_GINT64_FORMAT, option, least, most);
+}
+
+static bool read_seconds(const char *option, const char *text, bool may_be_zero, double *seconds,
+                         GError **error) {
+    if (text != NULL && (!number_parse_real(text, seconds, NULL) || !isfinite(*seconds) ||
+                         *seconds < 0 || (*seconds == 0 && !may_be_zero))) {
+        return fail(error, "%s takes a %snumber of seconds, not '%s'", option,
+                    may_be_zero ? "" : "positive ", text);
+    }
+    return true;
+}
+
+static bool read_numbers(Options *options, const Numbers *numbers, GError **error) {
+    bool random_seed = numbers->seed != NULL && g_ascii_strcasecmp(numbers->seed, "random") == 0;
+    int64_t seed = random_seed ? g_random_int() : DEFAULT_SEED;
+    options->jobs = MIN(host_processor_count(), DEFAULT_MOST_JOBS);
+    options->shrink = DEFAULT_SHRINK_SECONDS;
+    bool valid =
+        read_integer("--seed", random_seed ? NULL : numbers->seed, 0, INT64_C(1) << 52, &seed, error) &&
+        read_integer("-j", numbers->jobs, 1, MOST_JOBS, &options->jobs, error) &&
+        read_integer("--repeat", numbers->repeat, 1, G_MAXINT32, &options->repeat, error) &&
+        read_seconds("--timeout", numbers->timeout, false, &options->timeout, error) &&
+        read_seconds("--duration", numbers->duration, false, &options->duration, error) &&
+        read_seconds("--shrink", numbers->shrink, true, &options->shrink, error);
+    options->seed = (uint64_t)seed;
+    return valid;
+}
+
+/* GLib leaves what it does not know among the arguments, along with any "--". */
+static bool check_arguments(const Command *command, char **arguments, const GArray *entries,
+                            GError **error) {
+    for (char **argument = arguments; *argument != NULL; argument++) {
+        if (strcmp(*argument, "--") == 0) {
+            g_free(*argument);
+            memmove(argument, argument + 1, (g_strv_length(argument + 1) + 1) * sizeof *argument);
+            break;
+        }
+        if (**argument != '-') {
+            continue;
+        }
+        g_autoptr(GPtrArray) names = g_ptr_array_new_null_terminated(1, g_free, TRUE);
+        for (guint i = 0; i < entries->len; i++) {
+            g_ptr_array_add(names, g_strconcat("--", g_array_index(entries, GOptionEntry, i).long_name, NULL));
+        }
+        g_ptr_array_add(names, g_strdup("--help"));
+        g_autofree char *name = g_strndup(*argument, strcspn(*argument, "="));
+        text_unknown(error, "option", name, (const char *const *)names->pdata);
+        return false;
+    }
+    return command->arguments != NULL || *arguments == NULL ||
+           fail(error, "%s takes no argument such as '%s'", command->name, *arguments);
+}
+
+bool options_parse(Options *options, const Command *command, char **argv, GError **error) {
+    g_autoptr(GStrvBuilder) words = g_strv_builder_new();
+    for (char **argument = argv; *argument != NULL; argument++) {
+        g_autofree char *word = text_shell_word(*argument);
+        g_strv_builder_add(words, word);
+    }
+    g_auto(GStrv) quoted = g_strv_builder_end(words);
+    *options = (Options){.program = argv[0], .command_line = g_strjoinv(" ", quoted)};
+
+    g_auto(Numbers) numbers = {0};
+    g_autoptr(GArray) entries = entries_for(command->takes, options, &numbers);
+    g_autofree char *name = g_strconcat("assay ", command->name, NULL);
+    g_autofree char *examples = g_strconcat("Examples:\n", command->examples, NULL);
+    g_set_prgname(name);
+    g_autoptr(GOptionContext) context = g_option_context_new(command->arguments);
+    g_option_context_set_summary(context, command->summary);
+    g_option_context_set_description(context, examples);
+    g_option_context_set_ignore_unknown_options(context, TRUE);
+    g_option_context_add_main_entries(context, (GOptionEntry *)(void *)entries->data, NULL);
+    g_auto(GStrv) rest = g_strdupv(argv + 1);
+    if (!g_option_context_parse_strv(context, &rest, error)) {
+        return false;
+    }
+    options->arguments = g_strdupv(rest + 1);
+    return check_arguments(command, options->arguments, entries, error) &&
+           read_numbers(options, &numbers, error) && reporter_check_paths(options->outputs, error);
+}
+
+void options_clear(Options *options) {
+    char **lists[] = {options->arguments,      options->entries,      options->filters.ops,
+                      options->filters.dtypes, options->filters.tags, options->filters.globs,
+                      options->backends,       options->outputs,      options->known};
+    for (size_t i = 0; i < G_N_ELEMENTS(lists); i++) {
+        g_strfreev(lists[i]);
+    }
+    g_free(options->command_line);
+    g_free(options->dump);
+}
+
+Suite *options_load_suite(const Options *options, const char *fallback, GError **error) {
+    g_autoptr(Suite) suite = suite_new();
+    bool loaded = true;
+    if (*options->arguments == NULL && options->entries == NULL) {
+        loaded = suite_add_shipped(suite, fallback, error);
+    }
+    for (char **path = options->arguments; loaded && *path != NULL; path++) {
+        loaded = suite_add_path(suite, *path, error);
+    }
+    for (char **entry = options->entries; loaded && entry != NULL && *entry != NULL; entry++) {
+        loaded = suite_add_entry(suite, *entry, error);
+    }
+    return loaded ? g_steal_pointer(&suite) : NULL;
+}

@@ -1,0 +1,54 @@
+/* The command line: every option of every command, parsed and checked. */
+#pragma once
+
+#include "harness/cases/selection.h"
+
+/* The groups of options that a command takes. */
+enum {
+    TAKES_CASES = 1 << 0,   /* -e, --tag, --filter */
+    TAKES_KINDS = 1 << 1,   /* --op, --dtype */
+    TAKES_BACKENDS = 1 << 2,
+    TAKES_OUTPUT = 1 << 3,
+    TAKES_CHECKING = 1 << 4,
+    TAKES_REPEAT = 1 << 5,
+};
+
+typedef struct {
+    const char *program;
+    char *command_line;
+    char **arguments; /* what is left after the options; never NULL */
+    char **entries;
+    Filters filters;
+    char **backends;
+    char **outputs;
+    char **known;
+    char *dump;
+    uint64_t seed;
+    int64_t jobs;
+    int64_t repeat;  /* 0 if not given */
+    double timeout;  /* likewise */
+    double duration; /* likewise */
+    double shrink;
+    gboolean fail_fast, strict, verbose;
+} Options;
+
+typedef struct {
+    const char *name;
+    const char *arguments; /* for help; NULL if it takes none */
+    const char *summary;
+    const char *examples;
+    uint32_t takes;
+    /* Returns the exit status. An error makes it 2. */
+    int (*run)(const Options *options, GError **error);
+} Command;
+
+/* `argv` is the whole command line. Prints help and exits if that is asked for. */
+bool options_parse(Options *options, const Command *command, char **argv, GError **error);
+void options_clear(Options *options);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Options, options_clear)
+
+/* The cases that the paths and `-e` entries give, or else the shipped suite `fallback`. */
+Suite *options_load_suite(const Options *options, const char *fallback, GError **error);
+
+extern const Command run_command, fuzz_command, list_command, backends_command, ops_command,
+    report_command;

@@ -1,0 +1,29 @@
+#include "harness/commands/options.h"
+#include "reports/reporter.h"
+#include "reports/results_file.h"
+
+static bool pass_on(void *reporter, json_t *record, GError **error) {
+    return reporter_add(reporter, record, error);
+}
+
+static int report(const Options *options, GError **error) {
+    if (*options->arguments == NULL) {
+        error_set(error, "report needs a results file, as written by run -o results.jsonl");
+        return EXIT_UNDONE;
+    }
+    g_autoptr(Reporter) reporter = reporter_open(NULL, false, error);
+    for (char **path = options->arguments; *path != NULL; path++) {
+        if (!results_load(*path, pass_on, reporter, error)) {
+            return EXIT_UNDONE;
+        }
+    }
+    return reporter_finish(reporter, error);
+}
+
+const Command report_command = {
+    .name = "report",
+    .arguments = "RESULTS...",
+    .summary = "Show stored results again, and exit as their run did.",
+    .examples = "  assay report results.jsonl\n",
+    .run = report,
+};

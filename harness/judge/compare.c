@@ -1,0 +1,144 @@
+#include "harness/judge/compare.h"
+
+#include "harness/judge/patch.h"
+
+typedef struct {
+    Dtype dtype; /* of the case's output */
+    Allowance allowance;
+    double rtol, atol;
+} Rule;
+
+typedef struct {
+    Comparison *comparison;
+    GArray *patches;
+    bool keep;
+    Rule rule;
+} Job;
+
+ALWAYS_INLINE double larger(double left, double right) {
+    return left > right ? left : right;
+}
+
+/* The kernel rounds a value that is itself off by up to `bound`, so the last place is taken there. */
+ALWAYS_INLINE double limit_of(const Rule *rule, const Expected *expected, int64_t i) {
+    double magnitude = fabs(expected->value[i]);
+    double bound = rule->allowance.floor + rule->allowance.weights[0] * expected->scales[0][i] +
+                   rule->allowance.weights[1] * expected->scales[1][i];
+    double half_place =
+        binade(magnitude + bound, rule->dtype.smallest_normal) * dtype_unit_roundoff(&rule->dtype);
+    return larger(half_place + bound, rule->atol + rule->rtol * magnitude);
+}
+
+ALWAYS_INLINE double error_of(const Rule *rule, const Expected *expected, double got, int64_t i,
+                              bool exact) {
+    double value = expected->value[i];
+    double limit = limit_of(rule, expected, i);
+    double error = fabs((got - value) - expected->residue[i]) / limit;
+    error = error < UNMEASURED_ERROR ? error : UNMEASURED_ERROR;
+    bool right;
+    if (exact) {
+        error = larger(error, 2);
+        right = dtype_round(&rule->dtype, got) == dtype_round(&rule->dtype, value);
+    } else {
+        double reach = fabs(value) + limit;
+        right = (got == value) | ((got * value == (double)INFINITY) & (fabs(got) == (double)INFINITY) &
+                                  (reach >= rule->dtype.largest) & (fabs(value) < (double)INFINITY));
+    }
+    bool wrong_zero = rule->allowance.signed_zeros & (got == 0) &
+                      ((double_bits(got) ^ double_bits(value)) >> 63 != 0);
+    error = right ? 0 : error;
+    error = wrong_zero ? UNMEASURED_ERROR : error;
+    return (got != got) & (value != value) ? 0 : error;
+}
+
+VECTORISED static double largest_error(const Rule *shared, const Expected *arrays,
+                                       const double *got, int64_t count) {
+    const Rule rule = *shared;
+    const Expected expected = *arrays;
+    double largest = 0;
+    if (rule.allowance.exact) {
+        uint64_t differences = 0;
+        for (int64_t i = 0; i < count; i++) {
+            differences |= double_bits(got[i]) ^ double_bits(expected.value[i]);
+        }
+        if (differences == 0) {
+            return 0;
+        }
+#pragma omp simd reduction(max : largest)
+        for (int64_t i = 0; i < count; i++) {
+            largest = larger(largest, error_of(&rule, &expected, got[i], i, true));
+        }
+    } else {
+#pragma omp simd reduction(max : largest)
+        for (int64_t i = 0; i < count; i++) {
+            largest = larger(largest, error_of(&rule, &expected, got[i], i, false));
+        }
+    }
+    return largest;
+}
+
+static void tally_wrong(const Job *job, const Patch *patch, const Expected *expected,
+                        const double *got) {
+    Comparison *comparison = job->comparison;
+    const Tile *tile = &patch->tile;
+    bool exact = job->rule.allowance.exact;
+    for (int64_t i = 0; i < patch_elements(patch); i++) {
+        double value = expected->value[i];
+        double error = error_of(&job->rule, expected, got[i], i, exact);
+        comparison->largest_value = fmax(comparison->largest_value, isinf(value) ? 0 : fabs(value));
+        if (error <= 1) {
+            continue;
+        }
+        int64_t row = tile->row + i / tile->columns % tile->rows;
+        int64_t column = tile->column + i % tile->columns;
+        int64_t matrix = tile->matrix + i / (tile->rows * tile->columns);
+        int64_t position = (matrix * comparison->map.rows + row) * comparison->map.columns + column;
+        map_mark(&comparison->map, row, column);
+        double difference = fabs(got[i] - value);
+        comparison->largest_difference =
+            fmax(comparison->largest_difference, isnan(difference) ? (double)INFINITY : difference);
+        if (comparison->wrong++ == 0 || position < comparison->first.position) {
+            comparison->first = (Mismatch){position, got[i], value,
+                                           exact ? 0 : limit_of(&job->rule, expected, i), error};
+        }
+    }
+}
+
+static void compare_patch(int64_t index, void *context) {
+    const Job *job = context;
+    Comparison *comparison = job->comparison;
+    const Trial *trial = comparison->trial;
+    Patch *patch = &g_array_index(job->patches, Patch, index);
+    const Tile *tile = &patch->tile;
+    int64_t elements = patch_elements(patch);
+    if (patch->computed == NULL) {
+        patch->computed = patch_evaluate(patch, trial->item->op, &trial->problem, &trial->facts);
+    }
+    double got[TILE_ELEMENTS];
+    for (int64_t i = 0; i < patch->matrices; i++) {
+        matrix_read(matrix_block(tensor_matrix(comparison->output, tile->matrix + i), tile->row,
+                                 tile->rows, tile->column, tile->columns),
+                    got + i * tile->rows * tile->columns, tile->columns);
+    }
+    Expected expected = expected_in(patch->computed, elements, 0);
+    double error = largest_error(&job->rule, &expected, got, elements);
+
+    g_mutex_lock(&comparison->lock);
+    comparison->error = fmax(comparison->error, error);
+    comparison->checked += elements;
+    if (error > 1) {
+        tally_wrong(job, patch, &expected, got);
+    }
+    g_mutex_unlock(&comparison->lock);
+    if (!job->keep) {
+        g_clear_pointer(&patch->computed, g_free);
+    }
+}
+
+void compare_patches(Comparison *comparison, GArray *patches, bool keep) {
+    const Case *item = comparison->trial->item;
+    Job job = {comparison, patches, keep,
+               .rule = {*dtype_of(problem_output(&item->problem)->dtype), comparison->allowance,
+                        item->values[SLOT_RTOL].real, item->values[SLOT_ATOL].real}};
+    parallel_for(patches->len, compare_patch, &job);
+}

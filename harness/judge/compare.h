@@ -1,0 +1,32 @@
+/* Compares an output's elements with their true values, each under its own limit. */
+#pragma once
+
+#include "harness/judge/map.h"
+#include "harness/judge/trial.h"
+
+/* Stands for an error that no number measures, such as a NaN where a number belongs. */
+#define UNMEASURED_ERROR 1e30
+
+typedef struct {
+    int64_t position; /* in logical order */
+    double got, value;
+    double limit; /* 0 if it had to be exact */
+    double error;
+} Mismatch;
+
+typedef struct {
+    const Trial *trial;
+    const assay_tensor *output;
+    Allowance allowance;
+
+    GMutex lock;
+    double error; /* the largest, as a share of its limit */
+    int64_t checked, wrong;
+    Mismatch first;            /* of the wrong elements */
+    double largest_difference; /* among them */
+    double largest_value;      /* in the patches that have any */
+    ErrorMap map;
+} Comparison;
+
+/* Adds the patches' elements to the tally. With `keep`, their true values stay in them. */
+void compare_patches(Comparison *comparison, GArray *patches, bool keep);

@@ -1,0 +1,210 @@
+#include "harness/judge/judge.h"
+
+#include "harness/base/text.h"
+#include "harness/judge/compare.h"
+#include "harness/judge/patch.h"
+
+#include <inttypes.h>
+
+enum {
+    KEPT_ELEMENTS = 1 << 20, /* true values of larger outputs are recomputed for each backend */
+    SHOWN_ROWS = 2 * MAP_ROWS,
+};
+
+static Comparison begin(const Trial *trial, const assay_tensor *output,
+                        const assay_arithmetic *arithmetic) {
+    const Case *item = trial->item;
+    Comparison comparison = {trial, output,
+                             item->op->allow(&trial->problem, &trial->facts, arithmetic),
+                             .map = map_new(output)};
+    comparison.allowance.exact &= !item->values[SLOT_RTOL].set && !item->values[SLOT_ATOL].set;
+    return comparison;
+}
+
+/* Every flagged row, or an even spread of them; how many were flagged goes to `flagged`. */
+static int64_t pick_flagged_rows(const float *scores, int64_t count, int64_t skipped, int64_t *rows,
+                                 int64_t *flagged) {
+    *flagged = 0;
+    for (int64_t row = 0; row < count; row++) {
+        *flagged += scores[row] > 0;
+    }
+    int64_t every = (*flagged + SHOWN_ROWS - 1) / SHOWN_ROWS;
+    int64_t picked = 0;
+    for (int64_t row = 0, seen = 0; row < count && skipped < every; row++) {
+        if (scores[row] > 0 && seen++ % every == skipped) {
+            rows[picked++] = row;
+        }
+    }
+    return picked;
+}
+
+static int64_t worst_row(const float *scores, int64_t count) {
+    int64_t worst = 0;
+    for (int64_t row = 1; row < count; row++) {
+        worst = scores[row] > scores[worst] ? row : worst;
+    }
+    return worst;
+}
+
+/* Returns how many rows the screen proved inexact. A flagged row may only have been rounded, so
+ * flagged rows are recomputed until one is truly wrong. */
+static int64_t compare_screened(Comparison *comparison, const void *screen) {
+    const assay_tensor *output = comparison->output;
+    int64_t count = tensor_matrix_count(output) * comparison->map.rows;
+    g_autofree float *scores = g_new0(float, (size_t)count);
+    comparison->trial->item->op->screen->score(screen, output, scores);
+    int64_t rows[SHOWN_ROWS] = {worst_row(scores, count)};
+    if (!comparison->allowance.exact) {
+        g_autoptr(GArray) patches = patches_of_rows(output, rows, 1);
+        compare_patches(comparison, patches, false);
+        return 0;
+    }
+    int64_t flagged = 0;
+    for (int64_t skipped = 0, picked = 1; picked > 0 && comparison->wrong == 0; skipped++) {
+        picked = pick_flagged_rows(scores, count, skipped, rows, &flagged);
+        g_autoptr(GArray) patches = patches_of_rows(output, rows, picked);
+        compare_patches(comparison, patches, false);
+    }
+    return flagged;
+}
+
+static Reason reason_for(const Comparison *comparison) {
+    const Trial *trial = comparison->trial;
+    const Mismatch *first = &comparison->first;
+    const Dtype *dtype = dtype_of(comparison->output->dtype);
+    uint64_t bits = dtype_bits(dtype, tensor_element(comparison->output, first->position));
+    if (bits == dtype->poison[POISON_IGNORED]) {
+        return REASON_NOT_WRITTEN;
+    }
+    for (Poison poison = 0; isnan(first->got) && poison < POISON_KINDS; poison++) {
+        if (((bits ^ dtype->poison[poison]) & dtype->payload_mask) == 0) {
+            return poison == POISON_PADDING ? REASON_READ_PADDING : REASON_READ_IGNORED;
+        }
+    }
+    if (trial->kind.recipe == RECIPE_WIDE || trial->kind.recipe == RECIPE_SUBNORMAL) {
+        return REASON_RANGE;
+    }
+    bool planted = trial->kind.recipe == RECIPE_SPECIAL || trial->given;
+    if (!isfinite(first->value) || first->got == first->value || (planted && !isfinite(first->got))) {
+        return REASON_SPECIAL_VALUE;
+    }
+    /* Small integers survive any lost precision, so an error in them is a wrong term. */
+    bool small = comparison->largest_difference <= comparison->largest_value / 32;
+    return small && !(trial->kind.recipe == RECIPE_EXACT && comparison->allowance.exact)
+               ? REASON_PRECISION
+               : REASON_WRONG_VALUE;
+}
+
+static void append_number(GString *text, const char *before, const Dtype *dtype, double value) {
+    g_string_append(text, before);
+    if (isnan(value)) {
+        g_string_append(text, "NaN");
+    } else {
+        g_string_append_printf(text, "%.*g", dtype->id == ASSAY_F64 ? 17 : 9, value);
+    }
+}
+
+/* "c[1, 2]: got 3, expected 4, limit 0 (exact)". */
+static GString *describe(const assay_tensor *output, const Mismatch *mismatch) {
+    const Dtype *dtype = dtype_of(output->dtype);
+    int64_t indices[ASSAY_MAX_RANK];
+    tensor_unravel(output, mismatch->position, indices);
+    GString *text = g_string_new(output->name);
+    g_string_append_c(text, '[');
+    text_append_integers(text, indices, output->rank, ", ");
+    append_number(text, "]: got ", dtype, mismatch->got);
+    append_number(text, ", expected ", dtype,
+                  mismatch->limit == 0 ? dtype_round(dtype, mismatch->value) : mismatch->value);
+    if (mismatch->limit == 0 || !isfinite(mismatch->value)) {
+        g_string_append(text, ", limit 0 (exact)");
+    } else {
+        g_string_append_printf(text, ", limit %.3g", mismatch->limit);
+    }
+    if (mismatch->limit > 0 && mismatch->error < UNMEASURED_ERROR) {
+        g_string_append_printf(text, " (off by %.3g times that)", mismatch->error);
+    }
+    return text;
+}
+
+static void condemn(const Comparison *comparison, int64_t flagged_rows, Verdict *verdict) {
+    static const char *const hints[REASON_COUNT] = {
+        [REASON_NOT_WRITTEN] = "\nIt holds the NaN that marks memory not to be read: it was never "
+                               "written, or was copied from such memory.",
+        [REASON_READ_IGNORED] = "\nThat NaN comes from an operand that must not be read.",
+        [REASON_READ_PADDING] = "\nThat NaN comes from the padding beside an operand.",
+    };
+    g_autoptr(GString) text = describe(comparison->output, &comparison->first);
+    bool all = comparison->checked == tensor_element_count(comparison->output);
+    g_string_append_printf(text, "\n%" PRId64 " of %" PRId64 " %s wrong on %s data",
+                           comparison->wrong, comparison->checked,
+                           all ? "elements" : "recomputed elements", comparison->trial->name);
+    if (flagged_rows > 0) {
+        g_string_append_printf(text, "; checksums of all rows found %" PRId64 " off", flagged_rows);
+    }
+    Reason reason = reason_for(comparison);
+    verdict_set(verdict, STATUS_FAIL, reason, "%s.%s", text->str,
+                hints[reason] != NULL ? hints[reason] : "");
+    g_free(verdict->map);
+    verdict->map = map_draw(&comparison->map);
+}
+
+bool judge_output(Trial *trial, const assay_tensor *output, Verdict *verdict) {
+    Comparison comparison = begin(trial, output, &verdict->arithmetic);
+    bool exact = comparison.allowance.exact;
+    const Screen *screen = trial->item->op->screen;
+    if (screen != NULL && !trial->given && trial->screens[exact] == NULL) {
+        trial->screens[exact] = screen->prepare(&trial->problem, exact, trial->key);
+    }
+    bool screened = trial->screens[exact] != NULL;
+    int64_t flagged_rows = screened ? compare_screened(&comparison, trial->screens[exact]) : 0;
+    if (!screened || !exact) {
+        if (trial->patches == NULL) {
+            trial->patches =
+                screened ? patches_sampling(output, trial->key) : patches_covering(output);
+        }
+        compare_patches(&comparison, trial->patches,
+                        screened || tensor_element_count(output) <= KEPT_ELEMENTS);
+    }
+    if (screened && exact) {
+        verdict->method = "freivalds";
+    } else if (verdict->method == NULL) {
+        verdict->method = screened ? "sampled" : "full";
+    } else if (screened && strcmp(verdict->method, "freivalds") == 0) {
+        verdict->method = "freivalds+sampled";
+    }
+    verdict->error = fmax(verdict->error, comparison.error);
+    if (comparison.wrong > 0) {
+        condemn(&comparison, flagged_rows, verdict);
+    }
+    return comparison.wrong == 0;
+}
+
+bool judge_expectation(Trial *trial, const assay_tensor *output, Verdict *verdict) {
+    const Value *expect =
+        case_operand_key(trial->item, trial->problem.operand_count - 1, OPERAND_EXPECT);
+    if (!expect->set) {
+        return true;
+    }
+    assay_tensor listed = tensor_of_doubles(output, expect->literal->values);
+    /* Whoever worked `expect` out may have used the values as written, before they were rounded. */
+    assay_arithmetic arithmetic = {
+        .accumulator = problem_working_type(&trial->problem)->id,
+        .operands = trial->given_round != NULL ? trial->given_round->id : ASSAY_NO_DTYPE};
+    Comparison comparison = begin(trial, &listed, &arithmetic);
+    comparison.allowance.signed_zeros = false;
+    compare_patches(&comparison, trial->patches, false);
+    if (comparison.wrong == 0) {
+        return true;
+    }
+    Mismatch mismatch = comparison.first;
+    mismatch.value = mismatch.got;
+    dtype_of(output->dtype)->load(&mismatch.got, 1, tensor_element(output, mismatch.position), 1, 1);
+    g_autoptr(GString) text = describe(output, &mismatch);
+    append_number(text, "\nassay's own reference gives ", dtype_of(output->dtype),
+                  comparison.first.value);
+    verdict_set(verdict, STATUS_FAIL, REASON_EXPECTATION, "%s, so check the case's 'expect'.",
+                text->str);
+    verdict->error = comparison.error;
+    verdict->map = map_draw(&comparison.map);
+    return false;
+}

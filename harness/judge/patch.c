@@ -1,0 +1,99 @@
+#include "harness/judge/patch.h"
+
+#include "harness/base/random.h"
+
+enum { SQUARE_SIDE = 128, BAND_ROWS = 4, BAND_COLUMNS = 8 };
+
+static void clear_patch(void *patch) {
+    g_free(((Patch *)patch)->computed);
+}
+
+static GArray *new_patches(void) {
+    GArray *patches = g_array_new(FALSE, FALSE, sizeof(Patch));
+    g_array_set_clear_func(patches, clear_patch);
+    return patches;
+}
+
+/* `longest` caps a patch's side, so that a thin region still makes tasks for several threads. */
+static void cut(GArray *patches, Tile region, int64_t matrices, int64_t longest) {
+    if (region.rows == 0 || region.columns == 0) {
+        return;
+    }
+    int64_t columns = MIN(region.columns, MIN(TILE_ELEMENTS / MIN(region.rows, SQUARE_SIDE), longest));
+    int64_t rows = MIN(region.rows, MIN(TILE_ELEMENTS / columns, longest));
+    int64_t together = TILE_ELEMENTS / (rows * columns);
+    for (int64_t matrix = 0; matrix < matrices; matrix += together) {
+        for (int64_t row = 0; row < region.rows; row += rows) {
+            for (int64_t column = 0; column < region.columns; column += columns) {
+                Patch patch = {{region.matrix + matrix, region.row + row,
+                                MIN(rows, region.rows - row), region.column + column,
+                                MIN(columns, region.columns - column)},
+                               MIN(together, matrices - matrix),
+                               NULL};
+                g_array_append_val(patches, patch);
+            }
+        }
+    }
+}
+
+GArray *patches_covering(const assay_tensor *output) {
+    GArray *patches = new_patches();
+    Matrix matrix = tensor_matrix(output, 0);
+    cut(patches, (Tile){0, 0, matrix.rows, 0, matrix.columns}, tensor_matrix_count(output), 2048);
+    return patches;
+}
+
+GArray *patches_sampling(const assay_tensor *output, uint64_t key) {
+    GArray *patches = new_patches();
+    Matrix matrix = tensor_matrix(output, 0);
+    int64_t matrices = tensor_matrix_count(output);
+    int64_t rows = MIN(matrix.rows, BAND_ROWS);
+    int64_t columns = MIN(matrix.columns, BAND_COLUMNS);
+    int64_t last_row = matrix.rows - rows;
+    int64_t last_column = matrix.columns - columns;
+    Random random = {key, 0};
+    const int64_t corners[][3] = {
+        {0, 0, 0},
+        {matrices - 1, last_row, last_column},
+        {random_below(&random, matrices), random_below(&(Random){key, 1}, last_row + 1),
+         random_below(&(Random){key, 2}, last_column + 1)},
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(corners); i++) {
+        cut(patches, (Tile){corners[i][0], corners[i][1], rows, 0, matrix.columns}, 1, 512);
+        cut(patches, (Tile){corners[i][0], 0, matrix.rows, corners[i][2], columns}, 1, 512);
+    }
+    return patches;
+}
+
+GArray *patches_of_rows(const assay_tensor *output, const int64_t *rows, int64_t count) {
+    GArray *patches = new_patches();
+    Matrix matrix = tensor_matrix(output, 0);
+    for (int64_t i = 0; i < count; i++) {
+        cut(patches, (Tile){rows[i] / matrix.rows, rows[i] % matrix.rows, 1, 0, matrix.columns}, 1,
+            512);
+    }
+    return patches;
+}
+
+double *patch_evaluate(const Patch *patch, const Op *op, const assay_problem *problem,
+                       const DataFacts *facts) {
+    int64_t elements = patch_elements(patch);
+    double *block = g_new0(double, (size_t)(EXPECTED_ARRAYS * elements));
+    Tile tile = patch->tile;
+    for (int64_t i = 0; i < patch->matrices; i++, tile.matrix++) {
+        Expected expected = expected_in(block, elements, i * tile.rows * tile.columns);
+        op->evaluate(problem, facts, tile, &expected);
+    }
+    return block;
+}
+
+void patch_store(const Patch *patch, const double *values, const assay_tensor *output) {
+    const Tile *tile = &patch->tile;
+    for (int64_t i = 0; i < patch->matrices; i++) {
+        Matrix matrix = tensor_matrix(output, tile->matrix + i);
+        for (int64_t row = 0; row < tile->rows; row++, values += tile->columns) {
+            matrix.dtype->store(matrix_at(&matrix, tile->row + row, tile->column),
+                                matrix.column_stride, values, tile->columns);
+        }
+    }
+}

@@ -1,0 +1,119 @@
+#include "harness/judge/trial.h"
+
+#include "harness/base/random.h"
+
+static const Literal *given_values(const Case *item, int32_t operand) {
+    const Value *values = case_operand_key(item, operand, OPERAND_VALUES);
+    return values->set ? values->literal : NULL;
+}
+
+static bool needs_generated_data(const Case *item) {
+    for (int32_t operand = 0; operand < op_read_operands(item->op, &item->problem); operand++) {
+        if (given_values(item, operand) == NULL) {
+            return true;
+        }
+    }
+    return false;
+}
+
+int32_t trial_kinds(const Case *item, TrialKind kinds[MAX_TRIALS]) {
+    Recipe recipe = (Recipe)item->values[SLOT_DATA].integer;
+    if (!needs_generated_data(item)) {
+        kinds[0] = (TrialKind){recipe, 0};
+        return 1;
+    }
+    if (recipe == RECIPE_DEFAULT) {
+        kinds[0] = (TrialKind){RECIPE_EXACT, 0};
+        kinds[1] = (TrialKind){RECIPE_RANDOM, 0};
+        return 2;
+    }
+    int32_t count = 0;
+    while (count < MAX_TRIALS &&
+           item->op->data(&item->problem, recipe, count, (Fill[MAX_OPERANDS]){0})) {
+        kinds[count] = (TrialKind){recipe, count};
+        count++;
+    }
+    return count;
+}
+
+static Trial *allocate(const Case *item, GError **error) {
+    g_autoptr(Trial) trial = g_new(Trial, 1);
+    *trial = (Trial){.item = item, .problem = item->problem};
+    for (int32_t operand = 0; operand < item->op->operand_count; operand++) {
+        if (!image_init(&trial->images[operand], &trial->problem.operands[operand], error)) {
+            return NULL;
+        }
+    }
+    return g_steal_pointer(&trial);
+}
+
+static void write_given(Trial *trial, int32_t operand, const Literal *literal) {
+    const Dtype *dtype = trial->images[operand].dtype;
+    tensor_write(&trial->problem.operands[operand], literal->values);
+    trial->given = true;
+    trial->facts.largest[operand] = dtype_round(dtype, literal->largest);
+    for (int64_t i = 0; i < literal->count; i++) {
+        double value = literal->values[i];
+        trial->facts.integers &= isfinite(value) && value == floor(value);
+        if (isfinite(value) && dtype_round(dtype, value) != value &&
+            (trial->given_round == NULL || dtype->precision < trial->given_round->precision)) {
+            trial->given_round = dtype;
+        }
+    }
+}
+
+Trial *trial_new(const Case *item, TrialKind kind, uint64_t key, GError **error) {
+    Trial *trial = allocate(item, error);
+    if (trial == NULL) {
+        return NULL;
+    }
+    trial->kind = kind;
+    trial->name = needs_generated_data(item) ? recipe_names[kind.recipe] : "given";
+    trial->key = random_at(key, (uint64_t)kind.recipe * MAX_TRIALS + (uint64_t)kind.variant);
+    Fill fills[MAX_OPERANDS] = {0};
+    item->op->data(&item->problem, kind.recipe == RECIPE_DEFAULT ? RECIPE_RANDOM : kind.recipe,
+                   kind.variant, fills);
+
+    /* Subnormals have few bits, and their squares underflow even in double. */
+    trial->facts = (DataFacts){.integers = true, .cancelling = kind.recipe != RECIPE_SUBNORMAL};
+    for (int32_t operand = 0; operand < item->op->operand_count; operand++) {
+        const Fill *fill = &fills[operand];
+        const Image *image = &trial->images[operand];
+        const Literal *literal = given_values(item, operand);
+        trial->facts.cancelling &= !image->footprint.aliased && fill->mean == 0;
+        if (literal != NULL) {
+            /* `data` beside `values` vouches that they are of that recipe. */
+            trial->facts.cancelling &= item->values[SLOT_DATA].set;
+            write_given(trial, operand, literal);
+            continue;
+        }
+        fill_image(image, fill, random_at(trial->key, (uint64_t)operand));
+        if (fill->kind != FILL_POISON) {
+            bool bounded = fill->kind == FILL_INTEGERS || fill->kind == FILL_UNIFORM;
+            trial->facts.largest[operand] =
+                bounded ? fabs(fill->mean) + fill->scale : image->dtype->largest;
+            trial->facts.integers &= fill->kind == FILL_INTEGERS && fill->specials == 0;
+            trial->facts.cancelling &= bounded;
+        }
+    }
+    return trial;
+}
+
+Trial *trial_new_of_nans(const Case *item, GError **error) {
+    Trial *trial = allocate(item, error);
+    for (int32_t operand = 0; trial != NULL && operand < item->op->operand_count; operand++) {
+        trial->name = "disturbing";
+        fill_image(&trial->images[operand], &(Fill){.kind = FILL_NAN}, 0);
+    }
+    return trial;
+}
+
+void trial_free(Trial *trial) {
+    for (int32_t operand = 0; operand < MAX_OPERANDS; operand++) {
+        image_clear(&trial->images[operand]);
+    }
+    g_clear_pointer(&trial->patches, g_array_unref);
+    g_free(trial->screens[0]);
+    g_free(trial->screens[1]);
+    g_free(trial);
+}

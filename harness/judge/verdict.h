@@ -1,0 +1,72 @@
+/* What came of one case on one backend. A verdict owns its strings. */
+#pragma once
+
+#include "backends/backend.h"
+#include "harness/base/error.h"
+#include "reports/status.h"
+
+typedef enum {
+    REASON_NONE,
+    /* The output is wrong. */
+    REASON_WRONG_VALUE,
+    REASON_PRECISION,
+    REASON_RANGE,
+    REASON_SPECIAL_VALUE,
+    REASON_NOT_WRITTEN,
+    REASON_READ_IGNORED,
+    REASON_READ_PADDING,
+    REASON_EXPECTATION,
+    /* It is wrong only in some circumstances. */
+    REASON_STALE_DATA,
+    REASON_DIRTY_STATE,
+    REASON_INTERMITTENT,
+    REASON_CONCURRENCY,
+    /* Something else was changed or touched. */
+    REASON_INPUT_MODIFIED,
+    REASON_WROTE_PADDING,
+    REASON_OUT_OF_BOUNDS,
+    REASON_FP_STATE,
+    /* There is no output to judge. */
+    REASON_WEAK_ARITHMETIC,
+    REASON_SIGNAL,
+    REASON_EXIT,
+    REASON_TIMEOUT,
+    REASON_BACKEND_ERROR,
+    REASON_DEVICE_LOST,
+    REASON_MEMORY,
+    REASON_UNSUPPORTED,
+    REASON_SKIPPED,
+    REASON_COUNT,
+} Reason;
+
+/* As they appear in results; the first is "". Ends with NULL. */
+extern const char *const reason_names[REASON_COUNT + 1];
+
+typedef struct {
+    Status status;
+    Reason reason;
+    char *message;
+    char *map;          /* a picture of the wrong elements, or NULL */
+    char *dump;         /* the folder that its operands were saved in, or NULL */
+    const char *waiver; /* why a known failure is excused, or NULL; borrowed */
+    const char *method; /* how outputs were checked, or NULL if none was */
+    double error;       /* the largest, as a share of its limit */
+    int32_t calls;
+    double seconds; /* of the fastest checked call */
+    bool declared;
+    assay_arithmetic arithmetic;
+    bool bits_vary; /* the same call gave different bits */
+} Verdict;
+
+static inline bool reason_is_wrong_output(Reason reason) {
+    return reason >= REASON_WRONG_VALUE && reason <= REASON_READ_PADDING;
+}
+
+void verdict_set(Verdict *verdict, Status status, Reason reason, const char *format, ...)
+    G_GNUC_PRINTF(4, 5);
+
+/* Gives a failure a more telling reason, and adds a sentence that backs it. */
+void verdict_explain(Verdict *verdict, Reason reason, const char *sentence);
+
+void verdict_clear(Verdict *verdict);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Verdict, verdict_clear)

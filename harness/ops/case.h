@@ -1,0 +1,116 @@
+/* A case: one op, a value for each of its keys, and the problem that follows from them.
+ *
+ * A case is plain data and may be copied. It borrows its literals from the suite. */
+#pragma once
+
+#include "harness/tensors/layout.h"
+#include "harness/tensors/literal.h"
+
+typedef struct Op Op;
+
+typedef enum {
+    KEY_SIZE,    /* required, unless given values imply it */
+    KEY_INTEGER, /* from `least` to `most` */
+    KEY_SCALAR,
+    KEY_CHOICE, /* an index into `choices`; the first is the default */
+    KEY_DTYPE,
+    KEY_SHAPE,
+    KEY_AXES, /* a permutation */
+    KEY_ORDER,
+    KEY_STRIDES,
+    KEY_LITERAL,
+} KeyType;
+
+typedef struct {
+    const char *name;
+    KeyType type;
+    const char *help;
+    double fallback; /* the default of an integer or scalar */
+    int64_t least, most;
+    const char *const *choices;
+    bool required; /* for a shape */
+} Key;
+
+/* An order with no list of axes is one of these. */
+enum { ORDER_ROW, ORDER_COLUMN };
+
+typedef struct {
+    bool set;      /* once the case is resolved: differs from the default */
+    uint8_t count; /* of `list` */
+    int32_t line;
+    union {
+        int64_t integer;
+        double real;
+        int64_t list[ASSAY_MAX_RANK];
+        const Literal *literal;
+    };
+} Value;
+
+/* Every key has a slot: first those of any op, then the op's own, then those of each operand. */
+enum { SLOT_DTYPE, SLOT_DATA, SLOT_CALLERS, SLOT_DISTURB, SLOT_RTOL, SLOT_ATOL, COMMON_KEYS };
+enum {
+    OPERAND_DTYPE,
+    OPERAND_BATCH,
+    OPERAND_ORDER,
+    OPERAND_PAD,
+    OPERAND_STEP,
+    OPERAND_OFFSET,
+    OPERAND_STRIDES,
+    OPERAND_VALUES,
+    OPERAND_EXPECT,
+    OPERAND_KEYS,
+};
+enum {
+    MAX_OPERANDS = 4,
+    MAX_CALLERS = 16,
+    FIRST_OPERAND_SLOT = COMMON_KEYS + ASSAY_MAX_KEYS,
+    SLOT_COUNT = FIRST_OPERAND_SLOT + MAX_OPERANDS * OPERAND_KEYS,
+};
+
+#define MAX_SIZE (INT64_C(1) << 40)
+
+typedef struct {
+    const Op *op;
+    Value values[SLOT_COUNT];
+    assay_problem problem; /* without addresses */
+    const char *name;      /* of its entry, or NULL */
+    const char *file;      /* that its entry is in, or NULL */
+    int32_t blamed_line;   /* after a failure to resolve; 0 if no one key is at fault */
+} Case;
+
+static inline int32_t operand_slot(int32_t operand, int32_t key) {
+    return FIRST_OPERAND_SLOT + operand * OPERAND_KEYS + key;
+}
+
+static inline Value *case_key(Case *item, int32_t key) {
+    return &item->values[COMMON_KEYS + key];
+}
+
+static inline const Value *case_operand_key(const Case *item, int32_t operand, int32_t key) {
+    return &item->values[operand_slot(operand, key)];
+}
+
+static inline const assay_tensor *problem_output(const assay_problem *problem) {
+    return &problem->operands[problem->operand_count - 1];
+}
+
+/* The operand's `values`, or else its `expect`, or NULL. */
+const Literal *case_literal(const Case *item, int32_t operand);
+
+/* Fails, and blames the line that `value` came from. */
+#define case_fail(item, value, error, ...)                                                         \
+    ((item)->blamed_line = (value)->line, fail(error, __VA_ARGS__))
+
+void value_set_integer(Value *value, int64_t integer);
+void value_set_list(Value *value, const int64_t *list, int32_t count);
+bool value_equal(const Key *key, const Value *left, const Value *right);
+
+/* Helpers for an op's `shape`. */
+
+/* Takes the size keys that are still unset from the last `count` axes of the operand's literal. */
+void case_infer_sizes(Case *item, int32_t operand, const int32_t *keys, int32_t count);
+
+/* Fails if a required key is still unset. */
+bool case_require_keys(Case *item, GError **error);
+
+void case_set_shape(Case *item, int32_t operand, const int64_t *shape, int32_t rank);

@@ -1,0 +1,99 @@
+#include "harness/ops/op.h"
+
+#include "harness/base/text.h"
+
+extern const Op matmul_op;
+extern const Op copy_op;
+
+const Op *const op_table[] = {&matmul_op, &copy_op, NULL};
+
+const char *const recipe_names[RECIPE_COUNT + 1] = {
+    "default", "exact", "random", "special", "wide", "subnormal", "offset", "ties", "extreme",
+};
+
+static const char *const booleans[] = {"false", "true", NULL};
+
+static const Key common_keys[COMMON_KEYS] = {
+    [SLOT_DTYPE] = {"dtype", KEY_DTYPE, "the operands' element type"},
+    [SLOT_DATA] = {"data", KEY_CHOICE, "a recipe in place of exact and random",
+                   .choices = recipe_names},
+    [SLOT_CALLERS] = {"callers", KEY_INTEGER, "threads that call at once, each with its own data",
+                      .fallback = 1, .least = 1, .most = MAX_CALLERS},
+    [SLOT_DISTURB] = {"disturb", KEY_CHOICE, "check again after a larger call on NaNs",
+                      .choices = booleans},
+    [SLOT_RTOL] = {"rtol", KEY_SCALAR, "relative error to accept from an approximate kernel"},
+    [SLOT_ATOL] = {"atol", KEY_SCALAR, "absolute error to accept from an approximate kernel"},
+};
+
+static const Key operand_keys[OPERAND_KEYS] = {
+    [OPERAND_DTYPE] = {"dtype", KEY_DTYPE, "overrides the entry's"},
+    [OPERAND_BATCH] = {"batch", KEY_SHAPE, "a batch that divides the entry's, and is repeated"},
+    [OPERAND_ORDER] = {"order", KEY_ORDER, "row, col, or the axes from slowest to fastest"},
+    [OPERAND_PAD] = {"pad", KEY_INTEGER, "extra elements after each innermost run",
+                     .most = MAX_SIZE},
+    [OPERAND_STEP] = {"step", KEY_INTEGER, "the innermost stride; may be negative", .fallback = 1,
+                      .least = -MAX_SIZE, .most = MAX_SIZE},
+    [OPERAND_OFFSET] = {"offset", KEY_INTEGER, "misalignment, in elements", .most = 1 << 20},
+    [OPERAND_STRIDES] = {"strides", KEY_STRIDES, "in elements, in place of order, pad and step"},
+    [OPERAND_VALUES] = {"values", KEY_LITERAL, "given input: a nested list or a .npy file"},
+    [OPERAND_EXPECT] = {"expect", KEY_LITERAL, "known output: a nested list or a .npy file"},
+};
+
+const Op *op_named(const char *name, GError **error) {
+    const char *names[G_N_ELEMENTS(op_table)] = {0};
+    for (size_t i = 0; op_table[i] != NULL; i++) {
+        names[i] = op_table[i]->name;
+    }
+    int32_t index = text_find(name, names);
+    if (index < 0) {
+        text_unknown(error, "op", name, names);
+        return NULL;
+    }
+    return op_table[index];
+}
+
+const Key *op_slot_key(const Op *op, int32_t slot) {
+    if (slot < COMMON_KEYS) {
+        return &common_keys[slot];
+    }
+    if (slot < FIRST_OPERAND_SLOT) {
+        return slot - COMMON_KEYS < op->key_count ? &op->keys[slot - COMMON_KEYS] : NULL;
+    }
+    int32_t operand = slot_operand(slot);
+    int32_t key = slot - operand_slot(operand, 0);
+    if (operand >= op->operand_count ||
+        (key == OPERAND_BATCH && !op->operands[operand].own_batch) ||
+        (key == OPERAND_EXPECT && operand != op->operand_count - 1)) {
+        return NULL;
+    }
+    return &operand_keys[key];
+}
+
+const char *op_slot_group(const Op *op, int32_t slot) {
+    if (slot == SLOT_RTOL || slot == SLOT_ATOL) {
+        return "tolerance";
+    }
+    return slot_operand(slot) < 0 ? NULL : op->operands[slot_operand(slot)].name;
+}
+
+int32_t op_read_operands(const Op *op, const assay_problem *problem) {
+    return op->operand_count - 1 + (op->reads_output != NULL && op->reads_output(problem));
+}
+
+const Dtype *problem_working_type(const assay_problem *problem) {
+    for (int32_t i = 0; i < problem->operand_count; i++) {
+        if (problem->operands[i].dtype == ASSAY_F64) {
+            return dtype_of(ASSAY_F64);
+        }
+    }
+    return dtype_of(ASSAY_F32);
+}
+
+double problem_bytes(const assay_problem *problem) {
+    double bytes = 0;
+    for (int32_t i = 0; i < problem->operand_count; i++) {
+        const assay_tensor *tensor = &problem->operands[i];
+        bytes += (double)tensor_element_count(tensor) * tensor->element_size;
+    }
+    return bytes;
+}

@@ -1,0 +1,295 @@
+/* The true value of a product and its error limit.
+ *
+ * With s the exact inner product of row a_i and column b_j, and u the accumulator's unit roundoff,
+ * a correct kernel errs by at most, in any order of summation:
+ *
+ *   cancelling data   4 u (|alpha| (||a_i|| ||b_j|| + sqrt(k) |s|) + sqrt(k) |beta c|)
+ *   any data          gamma(k + 2) (|alpha| sum |a_il b_lj| + |beta c|),  gamma(n) = (1 + u)^n - 1
+ *
+ * The first is probabilistic. Each addition errs by up to u times its partial sum; for terms of
+ * mixed sign those sums are a random walk that ends at s, and the errors add in quadrature. The
+ * second is the classical worst case: a term passes through one product, at most k additions and
+ * one scaling. scales[0] holds the bracket, and `product_allow` supplies the factor before it.
+ * scales[1] bounds the terms that have a subnormal operand, which flushing loses. */
+#include "harness/ops/product.h"
+
+#include "harness/base/parallel.h"
+
+enum { BLOCK = 64, DEPTH = 128, STRIP_ROWS = 4, STRIP_COLUMNS = 16 };
+
+typedef double Sums[BLOCK][BLOCK];
+
+/* Of one row of A or one column of B. */
+typedef struct {
+    double squares[BLOCK];
+    double subnormals[BLOCK]; /* the sum of their magnitudes */
+} Norms;
+
+typedef struct {
+    _Alignas(64) double a[BLOCK][DEPTH];
+    _Alignas(64) double b[DEPTH][BLOCK];
+    _Alignas(64) Sums sum, residue, magnitude;
+    Norms a_norms, b_norms;
+    int64_t rows, columns, depth;
+} Block;
+
+static int64_t round_up(int64_t size, int64_t multiple) {
+    return (size + multiple - 1) / multiple * multiple;
+}
+
+Product product_of(const assay_problem *problem, int64_t matrix) {
+    const assay_tensor *c = &problem->operands[PRODUCT_C];
+    Matrix inputs[2];
+    for (int32_t operand = PRODUCT_A; operand <= PRODUCT_B; operand++) {
+        const assay_tensor *input = &problem->operands[operand];
+        int64_t own = 0;
+        int64_t weight = 1;
+        int64_t rest = matrix;
+        for (int32_t axis = c->rank - 3; axis >= 0 && rest > 0; axis--) {
+            own += rest % c->shape[axis] / (c->shape[axis] / input->shape[axis]) * weight;
+            weight *= input->shape[axis];
+            rest /= c->shape[axis];
+        }
+        inputs[operand] = tensor_matrix(input, own);
+    }
+    return (Product){inputs[PRODUCT_A], inputs[PRODUCT_B], tensor_matrix(c, matrix),
+                     assay_find_key(problem, "alpha")->real, assay_find_key(problem, "beta")->real};
+}
+
+double product_denominator(const Product *product) {
+    double denominator = 1;
+    while (denominator < 0x1p60 && (fmod(product->alpha * denominator, 1) != 0 ||
+                                    fmod(product->beta * denominator, 1) != 0)) {
+        denominator *= 2;
+    }
+    return denominator;
+}
+
+/* Products of f32 and narrower values are exact in double, and their sum has 29 bits to spare. */
+ALWAYS_INLINE void add_products(const Block *block, Sums sums) {
+    for (int64_t row = 0; row < block->rows; row += STRIP_ROWS) {
+        for (int64_t column = 0; column < block->columns; column += STRIP_COLUMNS) {
+            double strip[STRIP_ROWS][STRIP_COLUMNS] = {0};
+            for (int64_t l = 0; l < block->depth; l++) {
+                for (int64_t i = 0; i < STRIP_ROWS; i++) {
+#pragma omp simd
+                    for (int64_t j = 0; j < STRIP_COLUMNS; j++) {
+                        strip[i][j] += block->a[row + i][l] * block->b[l][column + j];
+                    }
+                }
+            }
+            for (int64_t i = 0; i < STRIP_ROWS; i++) {
+                for (int64_t j = 0; j < STRIP_COLUMNS; j++) {
+                    sums[row + i][column + j] += strip[i][j];
+                }
+            }
+        }
+    }
+}
+
+/* Adds x * y to sum + residue with no rounding error to first order (Ogita, Rump and Oishi). */
+ALWAYS_INLINE void add_compensated(double x, double y, double *sum, double *residue) {
+    double term = x * y;
+    double total = *sum + term;
+    double taken = total - *sum;
+    *residue += fma(x, y, -term) + ((*sum - (total - taken)) + (term - taken));
+    *sum = total;
+}
+
+ALWAYS_INLINE void add_products_compensated(Block *block) {
+    int64_t columns = round_up(block->columns, STRIP_COLUMNS);
+    for (int64_t i = 0; i < block->rows; i++) {
+        for (int64_t l = 0; l < block->depth; l++) {
+#pragma omp simd
+            for (int64_t j = 0; j < columns; j++) {
+                add_compensated(block->a[i][l], block->b[l][j], &block->sum[i][j],
+                                &block->residue[i][j]);
+            }
+        }
+    }
+}
+
+/* Also leaves the block holding magnitudes. */
+ALWAYS_INLINE void add_norms(Block *block, const Product *product) {
+    double a_normal = product->a.dtype->smallest_normal;
+    double b_normal = product->b.dtype->smallest_normal;
+    for (int64_t i = 0; i < block->rows; i++) {
+        double squares = 0;
+        double subnormals = 0;
+#pragma omp simd reduction(+ : squares, subnormals)
+        for (int64_t l = 0; l < block->depth; l++) {
+            double magnitude = block->a[i][l] = fabs(block->a[i][l]);
+            squares += magnitude * magnitude;
+            subnormals += magnitude < a_normal ? magnitude : 0;
+        }
+        block->a_norms.squares[i] += squares;
+        block->a_norms.subnormals[i] += subnormals;
+    }
+    int64_t columns = round_up(block->columns, STRIP_COLUMNS);
+    for (int64_t l = 0; l < block->depth; l++) {
+#pragma omp simd
+        for (int64_t j = 0; j < columns; j++) {
+            double magnitude = block->b[l][j] = fabs(block->b[l][j]);
+            block->b_norms.squares[j] += magnitude * magnitude;
+            block->b_norms.subnormals[j] += magnitude < b_normal ? magnitude : 0;
+        }
+    }
+}
+
+/* Strips are whole, so what lies past the block's edge must be zero. */
+ALWAYS_INLINE void clear_block(Block *block, int64_t depth) {
+    size_t row_bytes = (size_t)round_up(block->columns, STRIP_COLUMNS) * sizeof(double);
+    for (int64_t i = 0; i < round_up(block->rows, STRIP_ROWS); i++) {
+        memset(block->sum[i], 0, row_bytes);
+        memset(block->residue[i], 0, row_bytes);
+        memset(block->magnitude[i], 0, row_bytes);
+        if (i >= block->rows) {
+            memset(block->a[i], 0, (size_t)depth * sizeof(double));
+        }
+    }
+    for (int64_t l = 0; l < depth; l++) {
+        memset(&block->b[l][(block->columns - 1) / STRIP_COLUMNS * STRIP_COLUMNS], 0,
+               STRIP_COLUMNS * sizeof(double));
+    }
+    block->a_norms = block->b_norms = (Norms){0};
+}
+
+static bool needs_compensation(const Product *product, const DataFacts *facts) {
+    bool wide = product->a.dtype->id == ASSAY_F64 || product->b.dtype->id == ASSAY_F64 ||
+                product->c.dtype->id == ASSAY_F64;
+    double reach = (double)product->a.columns * facts->largest[PRODUCT_A] * facts->largest[PRODUCT_B];
+    return wide && !(facts->integers && reach <= 0x1p53);
+}
+
+VECTORISED static void sum_block(Block *block, const Product *product, const DataFacts *facts,
+                                 int64_t row, int64_t column) {
+    int64_t k = product->alpha == 0 ? 0 : product->a.columns;
+    bool compensated = needs_compensation(product, facts);
+    clear_block(block, MIN(k, DEPTH));
+    for (int64_t start = 0; start < k; start += DEPTH) {
+        block->depth = MIN(k - start, DEPTH);
+        matrix_read(matrix_block(product->a, row, block->rows, start, block->depth), block->a[0],
+                    DEPTH);
+        matrix_read(matrix_block(product->b, start, block->depth, column, block->columns),
+                    block->b[0], BLOCK);
+        if (compensated) {
+            add_products_compensated(block);
+        } else {
+            add_products(block, block->sum);
+        }
+        add_norms(block, product);
+        if (!facts->cancelling) {
+            add_products(block, block->magnitude);
+        }
+    }
+}
+
+/* `expected` arrives holding C in `value`, and rows are `stride` apart. */
+VECTORISED static void finish_block(Block *block, const Product *product, const DataFacts *facts,
+                                    const Expected *expected, int64_t start, int64_t stride) {
+    double alpha = product->alpha;
+    double beta = product->beta;
+    double root_k = sqrt((double)MAX(product->a.columns, 1));
+    double c_normal = product->c.dtype->smallest_normal;
+    double a_largest = facts->largest[PRODUCT_A];
+    double b_largest = facts->largest[PRODUCT_B];
+    bool cancelling = facts->cancelling;
+    for (int64_t j = 0; j < block->columns; j++) {
+        block->b_norms.squares[j] = sqrt(block->b_norms.squares[j]);
+    }
+    for (int64_t i = 0; i < block->rows; i++) {
+        double a_norm = sqrt(block->a_norms.squares[i]);
+        double *values = expected->value + start + i * stride;
+        double *residues = expected->residue + start + i * stride;
+        double *rounding = expected->scales[0] + start + i * stride;
+        double *flushing = expected->scales[1] + start + i * stride;
+#pragma omp simd
+        for (int64_t j = 0; j < block->columns; j++) {
+            double sum = block->sum[i][j];
+            double c = values[j];
+            double value = 0;
+            double residue = alpha * block->residue[i][j];
+            add_compensated(alpha, sum, &value, &residue);
+            add_compensated(beta, c, &value, &residue);
+            values[j] = value;
+            residues[j] = fabs(residue) < (double)INFINITY ? residue : 0;
+            double likely = fabs(alpha) * (a_norm * block->b_norms.squares[j] + root_k * fabs(sum)) +
+                            root_k * fabs(beta * c);
+            double worst = fabs(alpha) * block->magnitude[i][j] + fabs(beta * c);
+            rounding[j] = cancelling ? likely : worst;
+            flushing[j] = fabs(alpha) * (block->a_norms.subnormals[i] * b_largest +
+                                         a_largest * block->b_norms.subnormals[j]) +
+                          (fabs(c) < c_normal ? fabs(beta * c) : 0);
+        }
+    }
+}
+
+void product_evaluate(const Product *product, const DataFacts *facts, Tile tile,
+                      const Expected *expected) {
+    if (product->beta != 0) {
+        matrix_read(matrix_block(product->c, tile.row, tile.rows, tile.column, tile.columns),
+                    expected->value, tile.columns);
+    }
+    Block block;
+    for (int64_t row = 0; row < tile.rows; row += BLOCK) {
+        for (int64_t column = 0; column < tile.columns; column += BLOCK) {
+            block.rows = MIN(tile.rows - row, BLOCK);
+            block.columns = MIN(tile.columns - column, BLOCK);
+            sum_block(&block, product, facts, tile.row + row, tile.column + column);
+            finish_block(&block, product, facts, expected, row * tile.columns + column,
+                         tile.columns);
+        }
+    }
+}
+
+/* Whether every intermediate, in any order and with alpha applied at any point, is a multiple of
+ * 1 / denominator that the accumulator holds. */
+static bool is_exact(const Product *product, const DataFacts *facts, const Dtype *accumulator,
+                     const Dtype *operands) {
+    double denominator = product_denominator(product);
+    double alpha = fmax(fabs(product->alpha) * denominator, product->alpha != 0);
+    double a = facts->largest[PRODUCT_A];
+    double b = facts->largest[PRODUCT_B];
+    double reach = alpha * (double)product->a.columns * a * b +
+                   fabs(product->beta) * denominator * facts->largest[PRODUCT_C];
+    double operand_reach = alpha * fmax(a, b);
+    return facts->integers && denominator <= 0x1p12 &&
+           fmax(reach, operand_reach) * dtype_unit_roundoff(accumulator) <= 1 &&
+           (operands == NULL || operand_reach * dtype_unit_roundoff(operands) <= 1);
+}
+
+Allowance product_allow(const Product *product, const DataFacts *facts,
+                        const assay_arithmetic *arithmetic) {
+    const Dtype *accumulator = dtype_of(arithmetic->accumulator);
+    const Dtype *operands = dtype_of(arithmetic->operands);
+    double k = (double)MAX(product->a.columns, 1);
+    double u = dtype_unit_roundoff(accumulator);
+    double operand_u = operands != NULL ? dtype_unit_roundoff(operands) : 0;
+    double alpha = fabs(product->alpha);
+    double largest = fmax(facts->largest[PRODUCT_A], facts->largest[PRODUCT_B]);
+    bool flushes = arithmetic->flushes_subnormals;
+
+    Allowance allowance = {.exact = is_exact(product, facts, accumulator, operands)};
+    if (facts->cancelling) {
+        /* Chopping biases every addition the same way, so its errors grow with k, not sqrt(k). */
+        u *= arithmetic->truncates ? 1 + sqrt(k) / 16 : 1;
+        allowance.weights[0] = 4 * u + 4 * operand_u / sqrt(k);
+    } else {
+        double chopping = arithmetic->truncates ? 2 : 1;
+        allowance.weights[0] = expm1(chopping * ((k + 2) * u + 2 * operand_u));
+    }
+    allowance.weights[1] = flushes ? 1 : 0;
+
+    /* Underflow: each product and each scaling may lose up to `lost`. So may an operand that is
+     * scaled or narrowed first, and the other operand then magnifies that. */
+    double lost = flushes ? accumulator->smallest_normal : dtype_smallest_subnormal(accumulator);
+    double share = flushes || arithmetic->truncates ? 1 : 0.5;
+    allowance.floor = ceil(share * (k + 2) * fmax(alpha, 1)) * lost;
+    allowance.floor += alpha != 1 ? share * k * (lost * largest) : 0;
+    if (operands != NULL) {
+        lost = flushes ? operands->smallest_normal : dtype_smallest_subnormal(operands);
+        allowance.floor += 2 * share * k * alpha * (lost * largest);
+    }
+    allowance.floor += flushes ? product->c.dtype->smallest_normal : 0;
+    return allowance;
+}

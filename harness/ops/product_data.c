@@ -1,0 +1,178 @@
+/* The data recipes for a product. Each keeps its results inside the output type's range. */
+#include "harness/ops/product.h"
+
+/* Even bf16 holds integers up to here, so rounded operands stay exact. */
+#define EXACT_RANGE 127.0
+
+static double reach_of(const Dtype *dtype) {
+    return 1 / dtype_unit_roundoff(dtype);
+}
+
+static const Dtype *working_type(const Product *product) {
+    bool wide = product->a.dtype->id == ASSAY_F64 || product->b.dtype->id == ASSAY_F64 ||
+                product->c.dtype->id == ASSAY_F64;
+    return dtype_of(wide ? ASSAY_F64 : ASSAY_F32);
+}
+
+static Fill integers(const Dtype *dtype, double range, double zeros) {
+    return (Fill){FILL_INTEGERS, .scale = floor(fmax(1, fmin(fmin(range, 0x1p30), reach_of(dtype)))),
+                  .zeros = zeros};
+}
+
+static Fill uniform(double scale) {
+    return (Fill){FILL_UNIFORM, .scale = scale};
+}
+
+/* alpha and beta as integers. Scalars with no short binary fraction rule exactness out anyway. */
+static void scale_scalars(const Product *product, double *alpha, double *beta) {
+    double denominator = product_denominator(product);
+    denominator = denominator <= 0x1p12 ? denominator : 1;
+    *alpha = fmax(fabs(product->alpha) * denominator, 1);
+    *beta = fmax(fabs(product->beta) * denominator, 1);
+}
+
+/* Half of the accumulator's reach goes to the terms and half to beta c. A narrower output must hold
+ * its sums unrounded too, or a lost term could round away. For that, six standard deviations are
+ * enough: a sum that does get rounded is still judged rightly. */
+static void exact_data(const Product *product, Fill *fills) {
+    double alpha;
+    double beta;
+    scale_scalars(product, &alpha, &beta);
+    double k = (double)MAX(product->a.columns, 1);
+    double reach = reach_of(working_type(product));
+    double output_reach = fmin(reach, reach_of(product->c.dtype));
+    double deviation = output_reach / (6 * alpha);
+    double squared_range = fmin(reach / (2 * alpha * k), deviation / sqrt(k));
+    double density = fmin(1, deviation / sqrt(k));
+    double range = fmin(sqrt(squared_range), EXACT_RANGE);
+    fills[PRODUCT_A] = integers(product->a.dtype, range, 1 - density);
+    fills[PRODUCT_B] = integers(product->b.dtype, range, 1 - density);
+    fills[PRODUCT_C] = integers(product->c.dtype, fmin(output_reach / (4 * beta), EXACT_RANGE), 0);
+}
+
+/* The largest integers whose sums stay exact in the accumulator, and inside the output's range.
+ * `a_share` says how many of the bits go to A. Narrow outputs then have to round, often at a tie. */
+static void large_integer_data(const Product *product, double a_share, Fill *fills) {
+    double alpha;
+    double beta;
+    scale_scalars(product, &alpha, &beta);
+    double k = (double)MAX(product->a.columns, 1);
+    double reach = reach_of(working_type(product));
+    double largest = product->c.dtype->largest;
+    double squared_range = fmin(reach / (2 * alpha * k), largest / (6 * alpha * sqrt(k)));
+    fills[PRODUCT_A] = integers(product->a.dtype, pow(squared_range, a_share), 0);
+    fills[PRODUCT_B] = integers(product->b.dtype, pow(squared_range, 1 - a_share), 0);
+    fills[PRODUCT_C] = integers(product->c.dtype, fmin(reach, largest) / (4 * beta), 0);
+}
+
+/* Exponents that the type can take while full mantissas, and their squares in double, stay normal. */
+static int32_t highest_exponent(const Dtype *dtype) {
+    return MIN(ilogb(dtype->largest) * 3 / 4, 400);
+}
+
+static int32_t lowest_exponent(const Dtype *dtype) {
+    return MAX(ilogb(dtype->smallest_normal) * 3 / 4, -400);
+}
+
+static void scaled_data(int32_t a_exponent, int32_t b_exponent, Fill *fills) {
+    fills[PRODUCT_A] = uniform(ldexp(1, a_exponent));
+    fills[PRODUCT_B] = uniform(ldexp(1, b_exponent));
+    fills[PRODUCT_C] = uniform(ldexp(1, a_exponent + b_exponent));
+}
+
+/* How many doublings k terms of size one, and the scalars, may add. */
+static int32_t growth(const Product *product) {
+    return 1 + ilogb((double)MAX(product->a.columns, 1) * fmax(fabs(product->alpha), 1) +
+                     fabs(product->beta));
+}
+
+/* A up and B down, the reverse, both up, and both down. */
+static void wide_data(const Product *product, int32_t variant, Fill *fills) {
+    const Dtype *a = product->a.dtype;
+    const Dtype *b = product->b.dtype;
+    const Dtype *c = product->c.dtype;
+    int32_t a_up = MIN(highest_exponent(a), -lowest_exponent(b));
+    int32_t b_up = MIN(highest_exponent(b), -lowest_exponent(a));
+    int32_t up = MIN(MIN(a_up, b_up), (highest_exponent(c) - growth(product) / 2) / 2);
+    int32_t down = MIN(MIN(a_up, b_up), -lowest_exponent(c) / 2);
+    const int32_t exponents[][2] = {{a_up, -a_up}, {-b_up, b_up}, {up, up}, {-down, -down}};
+    scaled_data(exponents[variant][0], exponents[variant][1], fills);
+}
+
+/* Subnormal A, subnormal B, and normal operands whose results are subnormal. */
+static void subnormal_data(const Product *product, int32_t variant, Fill *fills) {
+    int32_t a_lowest = ilogb(product->a.dtype->smallest_normal);
+    int32_t b_lowest = ilogb(product->b.dtype->smallest_normal);
+    int32_t c_lowest = ilogb(product->c.dtype->smallest_normal);
+    int32_t a_up = MIN(ilogb(product->a.dtype->largest) - growth(product), -b_lowest - 1);
+    int32_t b_up = MIN(ilogb(product->b.dtype->largest) - growth(product), -a_lowest - 1);
+    int32_t half = (c_lowest - growth(product) / 2) / 2;
+    const int32_t exponents[][2] = {
+        {a_lowest, b_up}, {a_up, b_lowest}, {MAX(half, a_lowest), MAX(half, b_lowest)}};
+    scaled_data(exponents[variant][0], exponents[variant][1], fills);
+    if (variant == 2) {
+        fills[PRODUCT_C] = uniform(product->c.dtype->smallest_normal);
+    }
+}
+
+static void offset_data(const Product *product, Fill *fills) {
+    int32_t excess = MAX(0, growth(product) + 2 - ilogb(product->c.dtype->largest));
+    double mean = ldexp(1, -(excess + 1) / 2);
+    for (int32_t operand = PRODUCT_A; operand <= PRODUCT_C; operand++) {
+        fills[operand] = (Fill){FILL_UNIFORM, .scale = mean / 16, .mean = mean};
+    }
+}
+
+/* In A, in B, in C, and in all three, where they meet: 0 * inf and inf - inf are NaN. */
+static void special_data(const Product *product, int32_t variant, Fill *fills) {
+    const int64_t lines[] = {product->a.rows, product->b.columns, product->c.rows};
+    scaled_data(0, 0, fills);
+    for (int32_t operand = PRODUCT_A; operand <= PRODUCT_C; operand++) {
+        if (variant == operand || variant == 3) {
+            fills[operand].specials = CLAMP(lines[operand] / 2, 1, 5);
+        }
+    }
+}
+
+bool product_data(const Product *product, Recipe recipe, int32_t variant, Fill *fills) {
+    static const int32_t variants[RECIPE_COUNT] = {
+        [RECIPE_SPECIAL] = 4, [RECIPE_WIDE] = 4, [RECIPE_SUBNORMAL] = 3, [RECIPE_EXTREME] = 2};
+    if (variant >= MAX(variants[recipe], 1)) {
+        return false;
+    }
+    switch (recipe) {
+    case RECIPE_EXACT:
+        exact_data(product, fills);
+        break;
+    case RECIPE_SPECIAL:
+        special_data(product, variant, fills);
+        break;
+    case RECIPE_WIDE:
+        wide_data(product, variant, fills);
+        break;
+    case RECIPE_SUBNORMAL:
+        subnormal_data(product, variant, fills);
+        break;
+    case RECIPE_OFFSET:
+        offset_data(product, fills);
+        break;
+    case RECIPE_TIES:
+        large_integer_data(product, 0.5, fills);
+        break;
+    case RECIPE_EXTREME:
+        large_integer_data(product, variant, fills);
+        break;
+    default:
+        scaled_data(0, 0, fills);
+        break;
+    }
+    /* As in the BLAS, a zero scalar means that its operands are not read. The exact trial leaves
+     * numbers in A and B, so that a library that does read them is still checked on that path. */
+    if (product->beta == 0) {
+        fills[PRODUCT_C] = (Fill){FILL_POISON};
+    }
+    if (product->alpha == 0 && recipe != RECIPE_EXACT) {
+        fills[PRODUCT_A] = fills[PRODUCT_B] = (Fill){FILL_POISON};
+    }
+    return true;
+}

@@ -1,0 +1,343 @@
+/* The calls made for a case, in order. The first that fails ends it.
+ *
+ *   1. Each trial, at the same addresses, against the guard page at the operands' end.
+ *   2. The last trial again, to see whether the bits repeat.
+ *   3. The last trial against the guard page at their start, where they are aligned.
+ *   4. With `disturb`: calls on NaNs, then the last trial once more.
+ *   5. With `callers`: rounds of calls from several threads at once. */
+#include "harness/runner/check.h"
+
+#include "harness/base/interrupt.h"
+#include "harness/cases/resolve.h"
+#include "harness/judge/arithmetic.h"
+#include "harness/judge/judge.h"
+#include "harness/runner/stage.h"
+
+/* A call may take the base time, and a second for each SLOWEST_RATE of work: a hundredth of what
+ * an unoptimised library does. The base halves each time that a backend hangs, down to a floor, so
+ * that a thousand hangs do not take hours. */
+#define BASE_SECONDS 10.0
+#define LEAST_BASE_SECONDS 1.0
+#define SLOWEST_RATE 5e7
+
+enum { CONCURRENT_ROUNDS = 16, DISTURBING_GROWTH = 33 };
+
+typedef struct {
+    Worker *worker;
+    Subject *subject;
+    const CheckOptions *options;
+    Verdict *verdict;
+    Stage stage;
+    Position position;
+    const Trial *passed; /* whose output is kept, so that the same bits need no second judging */
+    Image kept;
+} Check;
+
+static double allowed_seconds(const Check *check) {
+    if (check->options->timeout > 0) {
+        return check->options->timeout;
+    }
+    const Request *request = &check->stage.request;
+    double base = fmax(ldexp(BASE_SECONDS, -check->worker->instance->timeouts), LEAST_BASE_SECONDS);
+    double work = request->callers * cost_work(check->subject->item.op->cost(&request->problem));
+    return base + work / SLOWEST_RATE;
+}
+
+static void blame_signal(const Check *check, const Reply *reply) {
+    if (reply->fault_slot < 0 || reply->fault_slot / MAX_OPERANDS >= check->stage.request.callers ||
+        reply->fault_slot % MAX_OPERANDS >= check->stage.request.problem.operand_count) {
+        verdict_set(check->verdict, STATUS_CRASH, REASON_SIGNAL, "%s", reply->message.text);
+        return;
+    }
+    g_autofree char *where = stage_describe(&check->stage, reply->fault_slot, reply->fault_offset);
+    verdict_set(check->verdict, STATUS_CRASH, REASON_OUT_OF_BOUNDS,
+                "the backend touched %s, in a guard page", where);
+}
+
+/* Sends the stage's request. Anything but success settles the verdict. */
+static bool ask(Check *check, Reply *reply) {
+    static const struct {
+        Status status;
+        Reason reason;
+    } outcomes[] = {
+        [REPLY_UNSUPPORTED] = {STATUS_UNSUPPORTED, REASON_UNSUPPORTED},
+        [REPLY_PREPARED] = {STATUS_ERROR, REASON_BACKEND_ERROR},
+        [REPLY_ERROR] = {STATUS_ERROR, REASON_BACKEND_ERROR},
+        [REPLY_EXITED] = {STATUS_CRASH, REASON_EXIT},
+        [REPLY_TIMEOUT] = {STATUS_TIMEOUT, REASON_TIMEOUT},
+        [REPLY_INTERRUPTED] = {STATUS_ERROR, REASON_NONE},
+    };
+    worker_ask(check->worker, &check->stage.request, allowed_seconds(check), reply);
+    check->stage.request.kind = REQUEST_RUN;
+    check->worker->instance->timeouts += reply->kind == REPLY_TIMEOUT;
+    if (reply->kind == REPLY_SIGNAL) {
+        blame_signal(check, reply);
+    } else if (reply->kind != REPLY_DONE) {
+        verdict_set(check->verdict, outcomes[reply->kind].status, outcomes[reply->kind].reason, "%s",
+                    *reply->message.text != '\0' ? reply->message.text : "the backend gave no reason");
+    } else if (reply->changed_fp_state) {
+        verdict_set(check->verdict, STATUS_FAIL, REASON_FP_STATE, "%s", reply->message.text);
+    }
+    return check->verdict->status == STATUS_PASS;
+}
+
+static bool lack_memory(Check *check, GError *error) {
+    verdict_set(check->verdict, STATUS_ERROR, REASON_MEMORY, "%s", error->message);
+    g_error_free(error);
+    return false;
+}
+
+static bool place(Check *check, const Case *item, Position position, int32_t callers) {
+    GError *error = NULL;
+    check->position = position;
+    return stage_place(&check->stage, item, position, callers, &error) || lack_memory(check, error);
+}
+
+static Trial *find_trial(Check *check, int32_t caller, int32_t index) {
+    GError *error = NULL;
+    Trial *trial = subject_trial(check->subject, caller, index, &error);
+    if (trial == NULL) {
+        lack_memory(check, error);
+    }
+    return trial;
+}
+
+static int32_t output_index(const Check *check) {
+    return check->subject->item.problem.operand_count - 1;
+}
+
+static bool repeats_kept_output(const Check *check, const Trial *trial) {
+    return check->passed == trial &&
+           image_find_difference(&check->kept, stage_image(&check->stage, 0, output_index(check))) ==
+               NO_DIFFERENCE;
+}
+
+static bool examine(Check *check, int32_t caller, Trial *trial) {
+    assay_tensor output = stage_tensor(&check->stage, caller, output_index(check));
+    check->verdict->calls++;
+    return stage_inspect(&check->stage, caller, check->verdict) &&
+           (repeats_kept_output(check, trial) || judge_output(trial, &output, check->verdict));
+}
+
+static void show_witness(const Check *check, int32_t caller, const Trial *trial) {
+    if (check->options->witness != NULL && status_is_failure(check->verdict->status)) {
+        assay_tensor output = stage_tensor(&check->stage, caller, output_index(check));
+        check->options->witness(check->options->witness_context, check->worker->instance, trial,
+                                check->verdict->status == STATUS_FAIL ? &output : NULL, check->verdict);
+    }
+}
+
+static bool call(Check *check, Trial *trial) {
+    Reply reply;
+    stage_load(&check->stage, 0, trial);
+    if (!ask(check, &reply) || !examine(check, 0, trial)) {
+        show_witness(check, 0, trial);
+        return false;
+    }
+    Verdict *verdict = check->verdict;
+    verdict->seconds = verdict->seconds > 0 ? fmin(verdict->seconds, reply.seconds) : reply.seconds;
+    return true;
+}
+
+/* Whether the trial passes if it is called again, without changing the verdict. */
+static bool passes_now(Check *check, Trial *trial) {
+    Verdict *verdict = check->verdict;
+    const CheckOptions *options = check->options;
+    g_auto(Verdict) retry = {.arithmetic = verdict->arithmetic};
+    check->verdict = &retry;
+    check->options = &(CheckOptions){.timeout = options->timeout};
+    bool passes = check->worker->process != 0 && call(check, trial);
+    check->verdict = verdict;
+    check->options = options;
+    return passes;
+}
+
+static void diagnose(Check *check, Trial *trial) {
+    if (!reason_is_wrong_output(check->verdict->reason)) {
+        return;
+    }
+    Position moved = {check->position.side, .moved = true};
+    if (passes_now(check, trial)) {
+        verdict_explain(check->verdict, REASON_INTERMITTENT, "The same call passed when repeated.");
+    } else if (place(check, &check->subject->item, moved, 1) && passes_now(check, trial)) {
+        verdict_explain(check->verdict, REASON_STALE_DATA,
+                        "The same data passed at new addresses: the backend seems to remember what "
+                        "the old ones held.");
+    }
+}
+
+static bool call_or_diagnose(Check *check, Trial *trial) {
+    if (trial == NULL || call(check, trial)) {
+        return trial != NULL;
+    }
+    diagnose(check, trial);
+    return false;
+}
+
+static bool keep_output(Check *check, const Trial *trial) {
+    assay_tensor output = trial->problem.operands[output_index(check)];
+    GError *error = NULL;
+    if (!image_init(&check->kept, &output, &error)) {
+        return lack_memory(check, error);
+    }
+    image_copy(&check->kept, check->kept.bytes, stage_image(&check->stage, 0, output_index(check)));
+    check->passed = trial;
+    return true;
+}
+
+static bool call_trials(Check *check) {
+    const Case *item = &check->subject->item;
+    Trial *trial = find_trial(check, 0, 0);
+    if (trial == NULL || !place(check, item, (Position){.side = SIDE_END}, 1)) {
+        return false;
+    }
+    for (int32_t index = 0; index < check->subject->trial_count; index++) {
+        trial = find_trial(check, 0, index);
+        if (!call_or_diagnose(check, trial)) {
+            return false;
+        }
+    }
+    assay_tensor output = stage_tensor(&check->stage, 0, output_index(check));
+    if (!judge_expectation(trial, &output, check->verdict)) {
+        show_witness(check, 0, trial);
+        return false;
+    }
+    if (!keep_output(check, trial)) {
+        return false;
+    }
+    if (!call(check, trial)) {
+        if (reason_is_wrong_output(check->verdict->reason)) {
+            verdict_explain(check->verdict, REASON_INTERMITTENT, "The same call had just passed.");
+        }
+        return false;
+    }
+    check->verdict->bits_vary = !repeats_kept_output(check, trial);
+    return place(check, item, (Position){.side = SIDE_START}, 1) && call_or_diagnose(check, trial);
+}
+
+/* The case with larger sizes, whose leavings in scratch memory reach past the case's own. */
+static bool enlarge(const Case *item, Case *larger) {
+    *larger = *item;
+    for (int32_t slot = COMMON_KEYS; slot < SLOT_COUNT; slot++) {
+        const Key *key = op_slot_key(item->op, slot);
+        Value *value = &larger->values[slot];
+        if (key != NULL && (key->type == KEY_SIZE || key->required)) {
+            for (int32_t axis = MAX(value->count - 2, 0); axis < MAX(value->count, 1); axis++) {
+                value->list[axis] += DISTURBING_GROWTH;
+            }
+        } else if (key != NULL && (key->type == KEY_STRIDES || key->type == KEY_LITERAL)) {
+            value->set = false;
+        }
+    }
+    return case_resolve(larger, NULL) && cost_work(item->op->cost(&larger->problem)) <
+                                             1e8 + 2 * cost_work(item->op->cost(&item->problem));
+}
+
+/* Its output is not looked at, and a backend that declines it is left alone. */
+static bool call_on_nans(Check *check, const Case *item) {
+    Reply reply;
+    GError *error = NULL;
+    stage_init(&check->stage, check->stage.arena, check->stage.on_device, item);
+    if (ask(check, &reply)) {
+        g_autoptr(Trial) nans = trial_new_of_nans(item, &error);
+        if (nans == NULL) {
+            return lack_memory(check, error);
+        }
+        if (place(check, item, (Position){SIDE_START, .moved = true}, 1)) {
+            stage_load(&check->stage, 0, nans);
+            ask(check, &reply);
+        }
+    }
+    if (check->verdict->status == STATUS_UNSUPPORTED) {
+        verdict_set(check->verdict, STATUS_PASS, REASON_NONE, "%s", "");
+    } else if (check->verdict->status != STATUS_PASS) {
+        verdict_explain(check->verdict, check->verdict->reason,
+                        "That was in a disturbing call, on NaNs and perhaps at larger sizes.");
+    }
+    return check->verdict->status == STATUS_PASS;
+}
+
+static bool call_after_disturbance(Check *check) {
+    const Case *item = &check->subject->item;
+    Case larger;
+    if (!call_on_nans(check, item) || (enlarge(item, &larger) && !call_on_nans(check, &larger)) ||
+        !place(check, item, (Position){.side = SIDE_END}, 1)) {
+        return false;
+    }
+    if (!call(check, find_trial(check, 0, check->subject->trial_count - 1)) &&
+        reason_is_wrong_output(check->verdict->reason)) {
+        verdict_explain(check->verdict, REASON_DIRTY_STATE,
+                        "The same call passed before the backend was given NaNs in another.");
+    }
+    return check->verdict->status == STATUS_PASS;
+}
+
+static bool call_round(Check *check, int32_t callers, int32_t index) {
+    Trial *trials[MAX_CALLERS];
+    for (int32_t caller = 0; caller < callers; caller++) {
+        trials[caller] = find_trial(check, caller, index);
+        if (trials[caller] == NULL) {
+            return false;
+        }
+        stage_load(&check->stage, caller, trials[caller]);
+    }
+    Reply reply;
+    bool answered = ask(check, &reply);
+    for (int32_t caller = 0; caller < callers; caller++) {
+        if (!answered || !examine(check, caller, trials[caller])) {
+            show_witness(check, caller, trials[caller]);
+            return false;
+        }
+    }
+    return true;
+}
+
+static void call_concurrently(Check *check, int32_t callers) {
+    bool passing = place(check, &check->subject->item, (Position){.side = SIDE_END}, callers);
+    for (int32_t round = 0; passing && round < CONCURRENT_ROUNDS; round++) {
+        passing = call_round(check, callers, round % check->subject->trial_count);
+    }
+    if (status_is_failure(check->verdict->status) && check->verdict->reason != REASON_MEMORY) {
+        verdict_explain(check->verdict, REASON_CONCURRENCY, "The case passed with one caller.");
+    }
+}
+
+static bool is_accepted(Check *check) {
+    Instance *instance = check->worker->instance;
+    const Case *item = &check->subject->item;
+    g_autoptr(GError) error = NULL;
+    if (instance->lost || !worker_ensure(check->worker, &error)) {
+        instance->lost = interrupt_signal() == 0;
+        verdict_set(check->verdict, STATUS_ERROR, REASON_DEVICE_LOST,
+                    "the backend could not be started again%s%s", error != NULL ? ": " : "",
+                    error != NULL ? error->message : "");
+        return false;
+    }
+    if (item->values[SLOT_CALLERS].set && !instance->hello.description.thread_safe) {
+        verdict_set(check->verdict, STATUS_UNSUPPORTED, REASON_UNSUPPORTED,
+                    "the backend does not take calls from several threads at once");
+        return false;
+    }
+    stage_init(&check->stage, &check->worker->arena, instance->hello.has_own_memory, item);
+    Reply reply;
+    if (!ask(check, &reply)) {
+        return false;
+    }
+    check->verdict->arithmetic = reply.arithmetic;
+    return arithmetic_check(&item->problem, instance->compute, check->verdict);
+}
+
+bool check_case(Worker *worker, Subject *subject, const CheckOptions *options, Verdict *verdict) {
+    const Value *values = subject->item.values;
+    Check check = {worker, subject, options, .verdict = verdict};
+    if (is_accepted(&check) && call_trials(&check) &&
+        (!values[SLOT_DISTURB].set || call_after_disturbance(&check)) && values[SLOT_CALLERS].set) {
+        call_concurrently(&check, (int32_t)values[SLOT_CALLERS].integer);
+    }
+    image_clear(&check.kept);
+    if (verdict->reason == REASON_OUT_OF_BOUNDS) { /* it may have damaged itself too */
+        worker_stop(worker);
+    }
+    arena_trim(&worker->arena);
+    return interrupt_signal() == 0;
+}

@@ -1,0 +1,47 @@
+/* Known failures: the files that `--known` names, and the verdicts that they excuse. */
+#pragma once
+
+#include "harness/cases/document.h"
+#include "harness/cases/space.h"
+#include "harness/judge/verdict.h"
+#include "harness/workers/instance.h"
+
+typedef struct {
+    const Document *document;
+    const Node *node;
+    const char *reason;
+    GHashTable *cases, *exceptions; /* Op to Space; `cases` is NULL for every case */
+    uint64_t reasons, statuses;     /* bits: the ways it fails */
+    bool skip;
+    bool sometimes;                 /* some of its cases pass, and that is no news */
+    int64_t failures, passes;       /* among the results so far */
+} Waiver;
+
+typedef struct {
+    GPtrArray *documents;
+    GHashTable *literals;
+    GPtrArray *waivers;
+} Known;
+
+Known *known_new(void);
+void known_free(Known *known);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Known, known_free)
+
+/* Takes the document. */
+bool known_add(Known *known, Document *document, GError **error);
+
+bool waiver_is_for(const Waiver *waiver, const Instance *instance);
+
+/* Settles the verdict, and is true, if the case must not be run. */
+bool known_skips(const Known *known, const Instance *instance, const Case *item, Verdict *verdict);
+
+/* Whether a failure is listed. */
+bool known_lists(const Known *known, const Instance *instance, const Case *item,
+                 const Verdict *verdict);
+
+/* Makes a listed failure `known` and a listed pass `fixed`, and counts both. */
+void known_apply(Known *known, const Instance *instance, const Case *item, Verdict *verdict);
+
+static inline bool waiver_is_stale(const Waiver *waiver) {
+    return waiver->passes > 0 && waiver->failures == 0;
+}

@@ -1,0 +1,25 @@
+/* A case under test, with its trials. They are made when first needed, and serve every backend. */
+#pragma once
+
+#include "harness/judge/trial.h"
+
+typedef struct {
+    Case item;
+    GString *id;
+    uint64_t key; /* from the seed and the id, and nothing else */
+    Cost cost;
+    int32_t trial_count;
+    TrialKind kinds[MAX_TRIALS];
+    Trial *trials[MAX_CALLERS][MAX_TRIALS];
+} Subject;
+
+/* The caller has filled in `item`. The subject must not move afterwards. */
+void subject_init(Subject *subject, uint64_t seed);
+void subject_clear(Subject *subject);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Subject, subject_clear)
+
+/* NULL if the case is too big for the memory that is free. */
+Trial *subject_trial(Subject *subject, int32_t caller, int32_t index, GError **error);
+
+/* Flops and bytes in one number, for deciding how long a call may take and whether it is large. */
+double cost_work(Cost cost);

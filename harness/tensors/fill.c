@@ -1,0 +1,137 @@
+#include "harness/tensors/fill.h"
+
+#include "harness/base/parallel.h"
+#include "harness/base/random.h"
+
+enum { CHUNK = 512, TASK_ELEMENTS = 1 << 17 };
+
+typedef struct {
+    const Image *image;
+    const Fill *fill;
+    uint64_t key;
+    int64_t count;
+} Job;
+
+VECTORISED static void draw_integers(double *values, int64_t count, const Fill *fill, uint64_t key,
+                                     int64_t first) {
+    uint64_t range = (uint64_t)fill->scale;
+    uint64_t zero_below = (uint64_t)(fill->zeros * 0x1p31);
+    for (int64_t i = 0; i < count; i++) {
+        uint64_t bits = random_at(key, (uint64_t)(first + i));
+        int32_t magnitude = (int32_t)(((bits >> 32) * range) >> 32) + 1;
+        int32_t value = (bits & 1) != 0 ? -magnitude : magnitude;
+        values[i] = ((bits >> 1) & 0x7fffffff) < zero_below ? 0 : value;
+    }
+}
+
+VECTORISED static void draw_uniform(double *values, int64_t count, const Fill *fill, uint64_t key,
+                                    int64_t first) {
+    double scale = fill->scale;
+    double mean = fill->mean;
+    for (int64_t i = 0; i < count; i++) {
+        values[i] = mean + (double)(int64_t)random_at(key, (uint64_t)(first + i)) * 0x1p-63 * scale;
+    }
+}
+
+/* A step to the side of a tie is lost by a cast that rounds twice, through a type in between. */
+static double draw_tie(const Dtype *dtype, const Dtype *narrower, uint64_t key) {
+    Random random = {key, 0};
+    int32_t lowest = ilogb(fmax(narrower->smallest_normal, dtype->smallest_normal));
+    int32_t highest = ilogb(fmin(narrower->largest, dtype->largest));
+    int32_t exponent = lowest + (int32_t)random_below(&random, highest - lowest + 1);
+    int64_t steps = INT64_C(1) << (narrower->precision - 1);
+    /* In the lowest binade, the subnormals below it are drawn too. */
+    int64_t below = exponent == lowest ? random_below(&random, 2 * steps)
+                                       : steps + random_below(&random, steps);
+    double tie = ldexp(((double)below + 0.5) / (double)steps, exponent);
+    double step = 2 * dtype_unit_roundoff(dtype) * binade(tie, dtype->smallest_normal);
+    double value = fmin(tie + (double)(random_below(&random, 3) - 1) * step, dtype->largest);
+    return random_one_in(&random, 2) ? -value : value;
+}
+
+static void fill_chunk(const Job *job, char *target, int64_t first, int64_t count) {
+    const Dtype *dtype = job->image->dtype;
+    const Fill *fill = job->fill;
+    int64_t stride = job->image->footprint.strides[0];
+    double values[CHUNK];
+    switch (fill->kind) {
+    case FILL_POISON:
+    case FILL_PATTERNS:
+        if (fill->kind == FILL_POISON && stride == 1) {
+            dtype_poison(dtype, POISON_IGNORED, target, (size_t)(count * dtype->size));
+            return;
+        }
+        for (int64_t i = 0; i < count; i++) {
+            uint64_t index = (uint64_t)(first + i);
+            /* An odd multiplier visits all 2^16 patterns, and spreads a few over the range. */
+            uint64_t bits = dtype->size > 2 ? random_at(job->key, index) : job->key + index * 40503;
+            bits = fill->kind == FILL_POISON ? dtype->poison[POISON_IGNORED] : bits;
+            memcpy(target + i * stride * dtype->size, &bits, (size_t)dtype->size);
+        }
+        return;
+    case FILL_INTEGERS:
+        draw_integers(values, count, fill, job->key, first);
+        break;
+    case FILL_UNIFORM:
+        draw_uniform(values, count, fill, job->key, first);
+        break;
+    case FILL_TIES:
+    case FILL_NAN:
+        for (int64_t i = 0; i < count; i++) {
+            values[i] = fill->kind == FILL_NAN ? (double)NAN
+                                               : draw_tie(dtype, fill->narrower,
+                                                          random_at(job->key, (uint64_t)(first + i)));
+        }
+        break;
+    }
+    dtype->store(target, stride, values, count);
+}
+
+/* The `position`th element in order of address. */
+static char *element_at(const Image *image, int64_t position) {
+    const Footprint *footprint = &image->footprint;
+    return image->bytes + footprint_run_start(footprint, position / footprint->shape[0]) +
+           position % footprint->shape[0] * footprint->strides[0] * footprint->element_size;
+}
+
+static void fill_range(const Job *job, int64_t first, int64_t end) {
+    int64_t run_length = job->image->footprint.shape[0];
+    while (first < end) {
+        int64_t count = MIN(MIN(end - first, CHUNK), run_length - first % run_length);
+        fill_chunk(job, element_at(job->image, first), first, count);
+        first += count;
+    }
+}
+
+static void fill_task(int64_t index, void *context) {
+    const Job *job = context;
+    fill_range(job, index * TASK_ELEMENTS, MIN(job->count, (index + 1) * TASK_ELEMENTS));
+}
+
+/* The ends of memory and the starts of runs get more than their share: a kernel that reads too far
+ * and multiplies by zero spreads what it finds there. */
+static void plant_specials(const Job *job) {
+    static const double specials[] = {NAN, INFINITY, -INFINITY, 0.0, -0.0};
+    const Image *image = job->image;
+    Random random = {~job->key, 0};
+    int64_t kind = random_below(&random, G_N_ELEMENTS(specials));
+    for (int64_t i = 0; i < job->fill->specials && job->count > 0; i++) {
+        int64_t position = random_below(&random, job->count);
+        int64_t run_start = position - position % image->footprint.shape[0];
+        const int64_t places[] = {position,  position,      position,
+                                  run_start, job->count - 1, run_start + image->footprint.shape[0] - 1};
+        position = places[random_below(&random, G_N_ELEMENTS(places))];
+        image->dtype->store(element_at(image, position), 1,
+                            &specials[(size_t)(kind + i) % G_N_ELEMENTS(specials)], 1);
+    }
+}
+
+void fill_image(const Image *image, const Fill *fill, uint64_t key) {
+    Job job = {image, fill, key, image->footprint.run_count * image->footprint.shape[0]};
+    if (image->footprint.aliased) { /* the last write wins, so their order matters */
+        fill_range(&job, 0, job.count);
+    } else {
+        parallel_for((job.count + TASK_ELEMENTS - 1) / TASK_ELEMENTS, fill_task, &job);
+    }
+    plant_specials(&job);
+}

@@ -1,0 +1,24 @@
+/* Generates an operand's values. They depend only on the fill, the key and the layout. */
+#pragma once
+
+#include "harness/tensors/image.h"
+
+typedef enum {
+    FILL_POISON,   /* for what must not be read */
+    FILL_INTEGERS, /* from 1 to `scale` with either sign; a share `zeros` of them are zero */
+    FILL_UNIFORM,  /* within `scale` of `mean`, with full mantissas */
+    FILL_TIES,     /* halfway between neighbours in `narrower`, and one step to either side */
+    FILL_PATTERNS, /* every bit pattern in turn, or random ones for types past 16 bits */
+    FILL_NAN,
+} FillKind;
+
+typedef struct {
+    FillKind kind;
+    double scale;
+    double mean;
+    double zeros;
+    const Dtype *narrower;
+    int64_t specials; /* how many NaNs, infinities and signed zeros are then planted */
+} Fill;
+
+void fill_image(const Image *image, const Fill *fill, uint64_t key);

@@ -1,0 +1,160 @@
+#include "harness/tensors/image.h"
+
+#include "harness/base/parallel.h"
+
+#include <errno.h>
+#include <stdatomic.h>
+#include <sys/mman.h>
+
+enum {
+    MAPPED_SIZE = 4 << 20, /* from here on, huge pages save more than the allocator's reuse */
+    PIECE_SIZE = 1 << 20,  /* of a large image, per parallel task */
+};
+
+static bool is_mapped(const Image *image) {
+    return image->footprint.span >= MAPPED_SIZE;
+}
+
+static bool has_padding(const Footprint *footprint) {
+    return footprint->rank > 1 || footprint->strides[0] > 1;
+}
+
+bool image_init(Image *image, assay_tensor *tensor, GError **error) {
+    *image = (Image){.dtype = dtype_of(tensor->dtype), .footprint = footprint_of(tensor)};
+    size_t span = image->footprint.span;
+    if (is_mapped(image)) {
+        void *bytes = mmap(NULL, span, PROT_READ | PROT_WRITE,
+                           MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+        if (bytes == MAP_FAILED) {
+            return fail(error, "cannot map %zu bytes for %s: %s", span, tensor->name,
+                        g_strerror(errno));
+        }
+        madvise(bytes, span,
+                footprint_is_sparse(&image->footprint) ? MADV_NOHUGEPAGE : MADV_HUGEPAGE);
+        image->bytes = bytes;
+    } else {
+        image->bytes = g_malloc(MAX(span, 1));
+    }
+    image->extents = footprint_extents(&image->footprint);
+    for (guint i = 0; i < image->extents->len && has_padding(&image->footprint); i++) {
+        Extent extent = g_array_index(image->extents, Extent, i);
+        dtype_poison(image->dtype, POISON_PADDING, image->bytes + extent.start, extent.size);
+    }
+    tensor->data = image->bytes + image->footprint.origin;
+    return true;
+}
+
+void image_clear(Image *image) {
+    if (image->bytes == NULL) {
+        return;
+    }
+    if (is_mapped(image)) {
+        munmap(image->bytes, image->footprint.span);
+    } else {
+        g_free(image->bytes);
+    }
+    g_array_unref(image->extents);
+    image->bytes = NULL;
+}
+
+/* A pass over one extent, in pieces. */
+typedef struct {
+    char *target;
+    const char *source;
+    Extent extent;
+    atomic_bool differs;
+} Pass;
+
+static Extent piece_of(const Pass *pass, int64_t index) {
+    size_t skipped = (size_t)index * PIECE_SIZE;
+    return (Extent){pass->extent.start + skipped, MIN(pass->extent.size - skipped, PIECE_SIZE)};
+}
+
+static void copy_piece(int64_t index, void *context) {
+    Pass *pass = context;
+    Extent piece = piece_of(pass, index);
+    memcpy(pass->target + piece.start, pass->source + piece.start, piece.size);
+}
+
+static void compare_piece(int64_t index, void *context) {
+    Pass *pass = context;
+    Extent piece = piece_of(pass, index);
+    if (memcmp(pass->target + piece.start, pass->source + piece.start, piece.size) != 0) {
+        pass->differs = true;
+    }
+}
+
+/* Stops at the first extent that differs. */
+static void pass_over(const Image *image, Pass *pass, ParallelTask *task) {
+    for (guint i = 0; i < image->extents->len && !pass->differs; i++) {
+        pass->extent = g_array_index(image->extents, Extent, i);
+        parallel_for((int64_t)((pass->extent.size + PIECE_SIZE - 1) / PIECE_SIZE), task, pass);
+    }
+}
+
+void image_copy(const Image *image, char *target, const char *source) {
+    Pass pass = {.source = source};
+    pass.target = target;
+    pass_over(image, &pass, copy_piece);
+}
+
+size_t image_find_difference(const Image *image, const char *copy) {
+    Pass pass = {.target = image->bytes, .source = copy};
+    pass_over(image, &pass, compare_piece);
+    if (!pass.differs) {
+        return NO_DIFFERENCE;
+    }
+    size_t offset = pass.extent.start;
+    size_t last = offset + pass.extent.size - 1;
+    while (offset < last && image->bytes[offset] == copy[offset]) {
+        offset++;
+    }
+    return offset;
+}
+
+/* Checks what the extents hold of the bytes from `start` to `end`. `cursor` is the first extent
+ * that may reach them, and only moves forward. */
+static size_t find_in_gap(const Image *image, const char *copy, size_t start, size_t end,
+                          guint *cursor) {
+    for (; start < end; ++*cursor) {
+        Extent extent = g_array_index(image->extents, Extent, *cursor);
+        size_t from = MAX(start, extent.start);
+        size_t to = MIN(end, extent.start + extent.size);
+        if (from < to) {
+            size_t found = from + dtype_find_unpoisoned(image->dtype, copy + from, to - from);
+            if (found < to) {
+                return found;
+            }
+        }
+        if (to == end) {
+            break;
+        }
+    }
+    return NO_DIFFERENCE;
+}
+
+size_t image_find_spoilt_padding(const Image *image, const char *copy) {
+    const Footprint *footprint = &image->footprint;
+    size_t size = (size_t)footprint->element_size;
+    bool contiguous = footprint->strides[0] == 1;
+    size_t pieces = contiguous ? 1 : (size_t)footprint->shape[0];
+    size_t piece_size = contiguous ? (size_t)footprint->shape[0] * size : size;
+    size_t checked = 0;
+    guint cursor = 0;
+    for (int64_t run = 0; run < footprint->run_count; run++) {
+        size_t start = footprint_run_start(footprint, run);
+        for (size_t i = 0; i < pieces; i++, start += (size_t)footprint->strides[0] * size) {
+            size_t found = find_in_gap(image, copy, checked, start, &cursor);
+            if (found != NO_DIFFERENCE) {
+                return found;
+            }
+            checked = start + piece_size;
+        }
+    }
+    return NO_DIFFERENCE;
+}
+
+bool image_has_element_at(const Image *image, size_t offset) {
+    size_t start = offset - offset % (size_t)image->dtype->size;
+    return dtype_bits(image->dtype, image->bytes + start) != image->dtype->poison[POISON_PADDING];
+}

@@ -1,0 +1,20 @@
+/* Numbers that a user gave for an operand, in logical order. */
+#pragma once
+
+#include "harness/tensors/dtype.h"
+
+typedef struct {
+    int32_t rank;
+    int64_t shape[ASSAY_MAX_RANK];
+    int64_t count;
+    double *values;
+    double largest; /* the largest finite magnitude */
+    uint64_t hash;  /* of the shape and values, to stand for them in a case's id */
+    char *path;     /* the .npy file they came from, or NULL */
+} Literal;
+
+/* Works out `largest` and `hash`, once the values are in place. */
+void literal_seal(Literal *literal);
+
+void literal_free(Literal *literal);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Literal, literal_free)

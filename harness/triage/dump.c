@@ -1,0 +1,81 @@
+#include "harness/triage/dump.h"
+
+#include "harness/base/host.h"
+#include "harness/cases/spelling.h"
+#include "harness/judge/patch.h"
+#include "harness/tensors/npy.h"
+
+#include <errno.h>
+#include <glib/gstdio.h>
+
+/* Earlier dumps are never overwritten. */
+static char *make_folder(const char *parent, const char *title, GError **error) {
+    g_autofree char *plain =
+        g_strcanon(g_strndup(title, 120), G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "-", '_');
+    for (int32_t number = 1;; number++) {
+        g_autofree char *name = g_strdup_printf("%s-%d", plain, number);
+        g_autofree char *folder = g_build_filename(parent, name, NULL);
+        if (g_mkdir(folder, 0777) == 0) {
+            return g_steal_pointer(&folder);
+        }
+        if (errno != EEXIST) {
+            error_set(error, "cannot make %s: %s", folder, g_strerror(errno));
+            return NULL;
+        }
+    }
+}
+
+static bool save(const char *folder, const char *name, const assay_tensor *tensor, GError **error) {
+    g_autofree char *path = g_build_filename(folder, name, NULL);
+    return npy_save(path, tensor, error);
+}
+
+static bool save_expected(const char *folder, const Trial *trial, GError **error) {
+    const assay_tensor *output = problem_output(&trial->problem);
+    g_autofree double *values = g_new(double, (size_t)tensor_element_count(output));
+    assay_tensor expected = tensor_of_doubles(output, values);
+    g_autoptr(GArray) patches = patches_covering(output);
+    for (guint i = 0; i < patches->len; i++) {
+        const Patch *patch = &g_array_index(patches, Patch, i);
+        g_autofree double *block = patch_evaluate(patch, trial->item->op, &trial->problem, &trial->facts);
+        patch_store(patch, block, &expected);
+    }
+    return save(folder, "expected.npy", &expected, error);
+}
+
+char *dump_trial(const char *parent, const char *title, const Trial *trial,
+                 const assay_tensor *output, GError **error) {
+    const Op *op = trial->item->op;
+    if (16 * problem_bytes(&trial->problem) > host_available_memory()) {
+        error_set(error, "the operands are too big to save");
+        return NULL;
+    }
+    g_autofree char *folder = make_folder(parent, title, error);
+    if (folder == NULL) {
+        return NULL;
+    }
+    Case replay = *trial->item;
+    Literal literals[MAX_OPERANDS] = {0};
+    char names[MAX_OPERANDS][ASSAY_NAME_SIZE + sizeof ".npy"];
+    for (int32_t operand = 0; operand < op_read_operands(op, &trial->problem); operand++) {
+        g_snprintf(names[operand], sizeof names[operand], "%s.npy", op->operands[operand].name);
+        if (!save(folder, names[operand], &trial->problem.operands[operand], error)) {
+            return NULL;
+        }
+        literals[operand].path = names[operand];
+        replay.values[operand_slot(operand, OPERAND_VALUES)] =
+            (Value){.set = true, .literal = &literals[operand]};
+    }
+    /* Naming the recipe keeps the limit that it was judged by. */
+    if (!trial->given) {
+        value_set_integer(&replay.values[SLOT_DATA], trial->kind.recipe);
+    }
+    g_autofree char *entry = case_entry(&replay);
+    g_autofree char *text = g_strdup_printf(
+        "# got.npy is what the backend gave, and expected.npy the true values.\ncases:\n  - {%s}\n",
+        entry);
+    g_autofree char *path = g_build_filename(folder, "case.yaml", NULL);
+    bool saved = (output == NULL || save(folder, "got.npy", output, error)) &&
+                 save_expected(folder, trial, error) && g_file_set_contents(path, text, -1, error);
+    return saved ? g_steal_pointer(&folder) : NULL;
+}

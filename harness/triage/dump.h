@@ -1,0 +1,9 @@
+/* Saves a failing call's operands and outputs as .npy files, with a case file that replays them. */
+#pragma once
+
+#include "harness/judge/trial.h"
+
+/* Writes into a new folder inside `parent`, named after `title`, and returns its path for the
+ * caller to free. `output` is NULL if the backend gave none. */
+char *dump_trial(const char *parent, const char *title, const Trial *trial,
+                 const assay_tensor *output, GError **error);

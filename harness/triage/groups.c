@@ -1,0 +1,298 @@
+#include "harness/triage/groups.h"
+
+#include "harness/base/random.h"
+#include "harness/triage/rule.h"
+
+enum {
+    KEPT_PASSES = 4096,
+    KEPT_RECORDS = 4096,
+    SPLIT_SAMPLE = 128, /* failures on which ways to split are tried */
+    SPLIT_SEEDS = 4,    /* of them, whose own conditions are those ways */
+    SMALLEST_PART = 6,
+    DEEPEST_SPLIT = 3,
+};
+
+/* The results of one op on one backend. */
+typedef struct {
+    int32_t backend;
+    const Op *op;
+    int64_t pass_count;
+    GArray *passes; /* a uniform sample of their indices */
+    GArray *failures[REASON_COUNT];
+} Page;
+
+struct Ledger {
+    CaseSource source;
+    GPtrArray *pages;
+};
+
+typedef struct {
+    const CaseSource *source;
+    const Page *page;
+    Traits *passes;
+    GPtrArray *groups;
+} Sorting;
+
+static void clear_failure(void *failure) {
+    json_decref(((Failure *)failure)->record);
+}
+
+static void free_page(void *pointer) {
+    Page *page = pointer;
+    for (Reason reason = 0; reason < REASON_COUNT; reason++) {
+        g_clear_pointer(&page->failures[reason], g_array_unref);
+    }
+    g_array_unref(page->passes);
+    g_free(page);
+}
+
+static void free_group(void *pointer) {
+    Group *group = pointer;
+    g_array_unref(group->failures);
+    g_free(group->common);
+    g_free(group);
+}
+
+Ledger *ledger_new(CaseSource source) {
+    Ledger *ledger = g_new(Ledger, 1);
+    *ledger = (Ledger){source, g_ptr_array_new_with_free_func(free_page)};
+    return ledger;
+}
+
+void ledger_free(Ledger *ledger) {
+    g_ptr_array_unref(ledger->pages);
+    g_free(ledger);
+}
+
+static Page *find_page(Ledger *ledger, int32_t backend, const Op *op) {
+    for (guint i = ledger->pages->len; i-- > 0;) {
+        Page *page = ledger->pages->pdata[i];
+        if (page->backend == backend && page->op == op) {
+            return page;
+        }
+    }
+    Page *page = g_new(Page, 1);
+    *page = (Page){backend, op, .passes = g_array_new(FALSE, FALSE, sizeof(int64_t))};
+    g_ptr_array_add(ledger->pages, page);
+    return page;
+}
+
+void ledger_add(Ledger *ledger, const Origin *origin, const Verdict *verdict, json_t *record) {
+    Page *page = find_page(ledger, origin->backend, origin->subject->item.op);
+    if (verdict->reason == REASON_NONE) {
+        uint64_t place = random_at(0, (uint64_t)page->pass_count) % (uint64_t)(page->pass_count + 1);
+        if (page->pass_count++ < KEPT_PASSES) {
+            g_array_append_val(page->passes, origin->index);
+        } else if (place < KEPT_PASSES) {
+            g_array_index(page->passes, int64_t, place) = origin->index;
+        }
+    } else if (status_is_failure(verdict->status)) {
+        GArray **failures = &page->failures[verdict->reason];
+        if (*failures == NULL) {
+            *failures = g_array_new(FALSE, FALSE, sizeof(Failure));
+            g_array_set_clear_func(*failures, clear_failure);
+        }
+        Failure failure = {origin->index, origin->seed, verdict->reason,
+                           cost_work(origin->subject->cost),
+                           (*failures)->len < KEPT_RECORDS ? json_incref(record) : NULL};
+        g_array_append_val(*failures, failure);
+    }
+}
+
+static void get_failure(const Sorting *sorting, const GArray *failures, guint position, Case *item) {
+    sorting->source->get(sorting->source->context, g_array_index(failures, Failure, position).index,
+                         item);
+}
+
+/* The rule for some failures. Returns about how many passing cases it takes in too. */
+static double find_rule(const Sorting *sorting, const GArray *failures, char **text) {
+    Case item;
+    get_failure(sorting, failures, 0, &item);
+    g_autoptr(GArray) conditions = conditions_of(&item);
+    for (guint i = 1; i < failures->len; i++) {
+        Traits traits;
+        get_failure(sorting, failures, i, &item);
+        traits_of(&item, &traits);
+        conditions_narrow(conditions, &traits);
+    }
+    guint sampled = sorting->page->passes->len;
+    int64_t included = conditions_choose(conditions, sorting->passes, sampled);
+    if (text != NULL) {
+        *text = conditions_describe(conditions, &item);
+    }
+    return (double)included * (double)sorting->page->pass_count / MAX(sampled, 1);
+}
+
+static bool is_sharp(double included_passes, const GArray *failures) {
+    return included_passes <= 0.25 * failures->len;
+}
+
+/* How many passes lie within all that the sampled failures on one side of a condition share. */
+static int64_t passes_like(const Sorting *sorting, const Case *cases, const Traits *sample,
+                           guint count, const Condition *divider, bool side) {
+    g_autoptr(GArray) conditions = NULL;
+    guint members = 0;
+    for (guint i = 0; i < count; i++) {
+        if (condition_holds(divider, &sample[i]) == side) {
+            conditions = members++ == 0 ? conditions_of(&cases[i]) : conditions;
+            conditions_narrow(conditions, &sample[i]);
+        }
+    }
+    if (members < SMALLEST_PART) {
+        return G_MAXINT32;
+    }
+    int64_t alike = 0;
+    for (guint i = 0; i < MIN(sorting->page->passes->len, KEPT_PASSES / 8); i++) {
+        const Traits *pass = &sorting->passes[i * UINT64_C(7919) % sorting->page->passes->len];
+        guint met = 0;
+        while (met < conditions->len && condition_holds(&g_array_index(conditions, Condition, met), pass)) {
+            met++;
+        }
+        alike += met == conditions->len;
+    }
+    return alike;
+}
+
+/* Failures with records come first, and are the ones sampled, so that each part has an example. */
+static bool find_divider(const Sorting *sorting, const GArray *failures, Condition *best) {
+    guint recorded = 0;
+    while (recorded < failures->len && g_array_index(failures, Failure, recorded).record != NULL) {
+        recorded++;
+    }
+    guint count = MIN(recorded, SPLIT_SAMPLE);
+    g_autofree Case *cases = g_new(Case, count);
+    g_autofree Traits *sample = g_new(Traits, count);
+    for (guint i = 0; i < count; i++) {
+        get_failure(sorting, failures, i * recorded / count, &cases[i]);
+        traits_of(&cases[i], &sample[i]);
+    }
+    int64_t fewest = G_MAXINT32;
+    for (guint seed = 0; seed < SPLIT_SEEDS && count >= 2 * SMALLEST_PART; seed++) {
+        g_autoptr(GArray) dividers = conditions_of(&cases[(2 * seed + 1) * count / (2 * SPLIT_SEEDS)]);
+        for (guint i = 0; i < dividers->len; i++) {
+            const Condition *divider = &g_array_index(dividers, Condition, i);
+            int64_t alike = passes_like(sorting, cases, sample, count, divider, true);
+            alike += alike < fewest ? passes_like(sorting, cases, sample, count, divider, false) : 0;
+            *best = alike < fewest ? *divider : *best;
+            fewest = MIN(fewest, alike);
+        }
+    }
+    return fewest < G_MAXINT32;
+}
+
+static void add_group(Sorting *sorting, GArray *failures, int32_t depth) {
+    double included = find_rule(sorting, failures, NULL);
+    Condition divider = {0};
+    if (!is_sharp(included, failures) && depth < DEEPEST_SPLIT &&
+        find_divider(sorting, failures, &divider)) {
+        g_autoptr(GArray) meeting = g_array_new(FALSE, FALSE, sizeof(Failure));
+        g_autoptr(GArray) others = g_array_new(FALSE, FALSE, sizeof(Failure));
+        for (guint i = 0; i < failures->len; i++) {
+            Case item;
+            Traits traits;
+            get_failure(sorting, failures, i, &item);
+            traits_of(&item, &traits);
+            g_array_append_vals(condition_holds(&divider, &traits) ? meeting : others,
+                                &g_array_index(failures, Failure, i), 1);
+        }
+        if (find_rule(sorting, meeting, NULL) + find_rule(sorting, others, NULL) < included / 5) {
+            add_group(sorting, meeting, depth + 1);
+            add_group(sorting, others, depth + 1);
+            return;
+        }
+    }
+    Group *group = g_new(Group, 1);
+    *group = (Group){sorting->page->backend, g_array_copy(failures),
+                     .reasons = UINT64_C(1) << g_array_index(failures, Failure, 0).reason};
+    g_ptr_array_add(sorting->groups, group);
+}
+
+/* One fault can show in several ways: an element left out is "not-written" if beta is 0 and
+ * "wrong-value" if not. Ways of different families are never taken for one fault. */
+static bool are_related(uint64_t reasons) {
+    const uint64_t wrong = (UINT64_C(2) << REASON_READ_PADDING) - (UINT64_C(1) << REASON_WRONG_VALUE);
+    const uint64_t stray = UINT64_C(1) << REASON_READ_PADDING | UINT64_C(1) << REASON_WROTE_PADDING |
+                           UINT64_C(1) << REASON_OUT_OF_BOUNDS | UINT64_C(1) << REASON_SIGNAL;
+    return (reasons & ~wrong) == 0 || (reasons & ~stray) == 0;
+}
+
+static void join_groups(Sorting *sorting) {
+    GPtrArray *groups = sorting->groups;
+    for (guint i = 0; i < groups->len; i++) {
+        for (guint j = i + 1; j < groups->len; j++) {
+            Group *first = groups->pdata[i];
+            const Group *second = groups->pdata[j];
+            if (!are_related(first->reasons | second->reasons)) {
+                continue;
+            }
+            g_autoptr(GArray) both = g_array_copy(first->failures);
+            g_array_append_vals(both, second->failures->data, second->failures->len);
+            if (is_sharp(find_rule(sorting, both, NULL), both)) {
+                g_array_unref(first->failures);
+                first->failures = g_steal_pointer(&both);
+                first->reasons |= second->reasons;
+                g_ptr_array_remove_index(groups, j);
+                j = i;
+            }
+        }
+    }
+}
+
+static void finish_group(const Sorting *sorting, Group *group) {
+    for (guint i = 0; i < group->failures->len; i++) {
+        Failure failure = g_array_index(group->failures, Failure, i);
+        bool smaller = failure.work < group->example.work ||
+                       (failure.work == group->example.work && failure.index < group->example.index);
+        if (failure.record != NULL && (group->example.record == NULL || smaller)) {
+            group->example = failure;
+        }
+    }
+    if (group->failures->len > 1) {
+        find_rule(sorting, group->failures, &group->common);
+    }
+}
+
+static void sort_page(const CaseSource *source, const Page *page, GPtrArray *groups) {
+    Sorting sorting = {source, page, NULL, g_ptr_array_new_with_free_func(free_group)};
+    for (Reason reason = 0; reason < REASON_COUNT; reason++) {
+        if (page->failures[reason] == NULL) {
+            continue;
+        }
+        if (sorting.passes == NULL) {
+            sorting.passes = g_new(Traits, MAX(page->passes->len, 1));
+            for (guint i = 0; i < page->passes->len; i++) {
+                Case item;
+                source->get(source->context, g_array_index(page->passes, int64_t, i), &item);
+                traits_of(&item, &sorting.passes[i]);
+            }
+        }
+        g_autoptr(GArray) failures = g_array_new(FALSE, FALSE, sizeof(Failure));
+        g_array_append_vals(failures, page->failures[reason]->data, page->failures[reason]->len);
+        add_group(&sorting, failures, 0);
+    }
+    join_groups(&sorting);
+    for (guint i = 0; i < sorting.groups->len; i++) {
+        finish_group(&sorting, sorting.groups->pdata[i]);
+    }
+    g_ptr_array_extend_and_steal(groups, sorting.groups);
+    g_free(sorting.passes);
+}
+
+static int compare_groups(const void *left, const void *right) {
+    const Group *first = *(Group *const *)left;
+    const Group *second = *(Group *const *)right;
+    if (first->backend != second->backend) {
+        return first->backend - second->backend;
+    }
+    return (first->failures->len < second->failures->len) -
+           (first->failures->len > second->failures->len);
+}
+
+GPtrArray *ledger_groups(const Ledger *ledger) {
+    GPtrArray *groups = g_ptr_array_new_with_free_func(free_group);
+    for (guint i = 0; i < ledger->pages->len; i++) {
+        sort_page(&ledger->source, ledger->pages->pdata[i], groups);
+    }
+    g_ptr_array_sort(groups, compare_groups);
+    return groups;
+}

@@ -1,0 +1,47 @@
+/* Says what some failing cases of one op have in common that its passing cases lack, as in
+ * "k % 16 = 15 and b.order = col". */
+#pragma once
+
+#include "harness/ops/op.h"
+
+/* A case as numbers: for each slot its value, and for each of the op's own shapes its last two
+ * sizes and its count of elements too. */
+enum { SHAPE_TRAITS = 3, TRAIT_COUNT = SLOT_COUNT + SHAPE_TRAITS * ASSAY_MAX_KEYS };
+
+typedef struct {
+    int64_t of[TRAIT_COUNT];
+} Traits;
+
+void traits_of(const Case *item, Traits *traits);
+
+typedef enum {
+    CONDITION_EQUAL,
+    CONDITION_UNEQUAL, /* to the default */
+    CONDITION_SAME_AS, /* another trait */
+    CONDITION_REMAINDER,
+    CONDITION_INDIVISIBLE,
+    CONDITION_AT_LEAST,
+    CONDITION_AT_MOST,
+} ConditionKind;
+
+typedef struct {
+    ConditionKind kind;
+    int32_t trait;
+    int64_t value;
+    int64_t modulus;
+} Condition;
+
+bool condition_holds(const Condition *condition, const Traits *traits);
+
+/* Conditions that hold of one case, and may hold of others. The caller frees the array. */
+GArray *conditions_of(const Case *item);
+
+/* Takes in a further case: widens the bounds, and drops what no longer holds. */
+void conditions_narrow(GArray *conditions, const Traits *traits);
+
+/* Keeps the few conditions that do most to rule the passing cases out, and returns how many of
+ * those still meet them all. */
+int64_t conditions_choose(GArray *conditions, const Traits *passes, int64_t pass_count);
+
+/* `item` is any case that meets them. The caller frees the text. */
+char *conditions_describe(const GArray *conditions, const Case *item);

@@ -1,0 +1,11 @@
+/* Makes a failing case as small and plain as it can be while it still fails. */
+#pragma once
+
+#include "harness/ops/op.h"
+
+typedef enum { ATTEMPT_PASSES, ATTEMPT_FAILS, ATTEMPT_OUT_OF_TIME } Attempt;
+
+typedef Attempt Attempter(void *context, const Case *item);
+
+/* True if the case changed. It is then the last one that `attempt` saw fail. */
+bool shrink_case(Case *item, Attempter *attempt, void *context);

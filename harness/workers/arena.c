@@ -1,0 +1,85 @@
+#include "harness/workers/arena.h"
+
+#include <errno.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+enum {
+    SMALLEST_SLOT = 256 << 10,
+    COARSEST_STEP = 8 << 20, /* slots double up to here, so that they rarely move */
+    KEPT_SIZE = 512 << 20,
+    POPULATED_SIZE = 1 << 20,
+};
+
+bool arena_init(Arena *arena, GError **error) {
+    *arena = (Arena){.descriptor = memfd_create("assay-arena", MFD_CLOEXEC)};
+    return arena->descriptor >= 0 || fail(error, "cannot share memory: %s", g_strerror(errno));
+}
+
+static void unmap(Arena *arena) {
+    if (arena->bytes != NULL) {
+        munmap(arena->bytes, arena->size);
+    }
+    *arena = (Arena){.descriptor = arena->descriptor};
+}
+
+void arena_clear(Arena *arena) {
+    unmap(arena);
+    if (arena->descriptor >= 0) {
+        close(arena->descriptor);
+    }
+    arena->descriptor = -1;
+}
+
+static size_t grown(size_t needed) {
+    size_t step = SMALLEST_SLOT;
+    while (step < needed && step < COARSEST_STEP) {
+        step *= 2;
+    }
+    return (needed + step - 1) / step * step;
+}
+
+bool arena_reserve(Arena *arena, const ArenaLayout *needed, GError **error) {
+    ArenaLayout layout = arena->layout;
+    size_t size = 0;
+    for (int32_t slot = 0; slot < MAX_SLOTS; slot++) {
+        if (needed->slot_sizes[slot] > layout.slot_sizes[slot]) {
+            layout.slot_sizes[slot] = grown(needed->slot_sizes[slot]);
+        }
+        size += layout.slot_sizes[slot];
+    }
+    if (size == arena->size) {
+        return true;
+    }
+    unmap(arena);
+    void *bytes = ftruncate(arena->descriptor, (off_t)size) != 0
+                      ? MAP_FAILED
+                      : mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_NORESERVE,
+                             arena->descriptor, 0);
+    if (bytes == MAP_FAILED) {
+        return fail(error, "cannot map %zu bytes of shared memory: %s", size, g_strerror(errno));
+    }
+    *arena = (Arena){arena->descriptor, layout, bytes, size};
+    return true;
+}
+
+void arena_trim(Arena *arena) {
+    if (arena->size > KEPT_SIZE && ftruncate(arena->descriptor, 0) == 0) {
+        unmap(arena);
+    }
+}
+
+char *arena_slot(const Arena *arena, int32_t slot) {
+    char *start = arena->bytes;
+    for (int32_t i = 0; i < slot; i++) {
+        start += arena->layout.slot_sizes[i];
+    }
+    return start;
+}
+
+void arena_populate(char *start, size_t size) {
+    if (size >= POPULATED_SIZE) {
+        size_t into_page = (uintptr_t)start % (size_t)getpagesize();
+        madvise(start - into_page, size + into_page, MADV_POPULATE_READ);
+    }
+}

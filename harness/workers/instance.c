@@ -1,0 +1,119 @@
+#include "harness/workers/instance.h"
+
+#include "harness/base/host.h"
+#include "harness/base/text.h"
+
+const char *const backend_names[] = {"reference", "simd", "blas", "opencl", "cuda", NULL};
+
+static bool find_module(Instance *instance, const char *name, GError **error) {
+    if (strchr(name, '/') != NULL || g_str_has_suffix(name, ".so")) {
+        instance->name = g_path_get_basename(name);
+        if (g_str_has_suffix(instance->name, ".so")) {
+            instance->name[strlen(instance->name) - strlen(".so")] = '\0';
+        }
+        g_ptr_array_add(instance->arguments, g_canonicalize_filename(name, NULL));
+        return g_file_test(name, G_FILE_TEST_EXISTS) || fail(error, "there is no module %s", name);
+    }
+    int32_t index = text_find(name, backend_names);
+    if (index < 0) {
+        text_unknown(error, "backend", name, backend_names);
+        return false;
+    }
+    instance->name = g_strdup(backend_names[index]);
+    g_autofree char *file = g_strdup_printf("backends/%s.so", instance->name);
+    g_ptr_array_add(instance->arguments, host_own_path(file));
+    return true;
+}
+
+/* The text up to the next comma that has no backslash before it. `at` moves past that comma. */
+static char *next_setting(const char **at) {
+    GString *setting = g_string_new(NULL);
+    for (; **at != '\0' && **at != ','; ++*at) {
+        *at += (*at)[0] == '\\' && (*at)[1] == ',';
+        g_string_append_c(setting, **at);
+    }
+    *at += **at == ',';
+    return g_strstrip(g_string_free(setting, FALSE));
+}
+
+static bool add_setting(Instance *instance, char *setting, GHashTable *seen, GError **error) {
+    char *value = strchr(setting, '=');
+    if (value == NULL || value == setting) {
+        return fail(error, "write '%s' as KEY=VALUE, and a comma in a value as \\,", setting);
+    }
+    *value++ = '\0';
+    bool variable = g_ascii_strncasecmp(setting, "env.", 4) == 0 && setting[4] != '\0';
+    char *key = g_strstrip(variable ? g_strdup(setting) : g_ascii_strdown(setting, -1));
+    if (!g_hash_table_add(seen, key)) {
+        return fail(error, "'%s' is set twice", key);
+    }
+    if (variable) {
+        instance->environment = g_environ_setenv(instance->environment, key + 4, value, TRUE);
+        return true;
+    }
+    if (*g_strstrip(value) == '\0') {
+        return fail(error, "'%s' has no value", key);
+    }
+    if (strcmp(key, "label") == 0) {
+        instance->label = g_strdup(value);
+        return true;
+    }
+    g_ptr_array_add(instance->arguments, g_strconcat(key, "=", value, NULL));
+    return strcmp(key, "compute") != 0 ||
+           (instance->compute = dtype_named(value, false, error)) != NULL;
+}
+
+Instance *instance_parse(const char *spec, GError **error) {
+    g_autoptr(Instance) instance = g_new0(Instance, 1);
+    instance->spec = g_strdup(spec);
+    instance->arguments = g_ptr_array_new_null_terminated(1, g_free, TRUE);
+    instance->environment = g_get_environ();
+    g_autofree char *name = g_strndup(spec, strcspn(spec, ":"));
+    if (!find_module(instance, name, error)) {
+        return NULL;
+    }
+    const char *settings = spec + strlen(name);
+    g_autoptr(GHashTable) seen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    for (const char *at = settings + (*settings == ':'); *at != '\0';) {
+        g_autofree char *setting = next_setting(&at);
+        if (!add_setting(instance, setting, seen, error)) {
+            g_prefix_error(error, "-b %s: ", spec);
+            return NULL;
+        }
+    }
+    if (instance->label == NULL) {
+        instance->label = g_strconcat(instance->name, settings, NULL);
+    }
+    return g_steal_pointer(&instance);
+}
+
+Instance *instance_on_device(const Instance *instance, int32_t device) {
+    size_t name_length = strcspn(instance->spec, ":");
+    g_autoptr(GString) spec = g_string_new_len(instance->spec, (gssize)name_length);
+    g_string_append_printf(spec, ":device=%d", device);
+    const char *at = instance->spec + name_length;
+    for (at += *at == ':'; *at != '\0';) {
+        const char *start = at;
+        g_autofree char *setting = next_setting(&at);
+        if (g_ascii_strncasecmp(setting, "device", strlen("device")) != 0) {
+            g_string_append_c(spec, ',');
+            g_string_append_len(spec, start, at - start - (*at != '\0'));
+        }
+    }
+    Instance *sibling = instance_parse(spec->str, NULL);
+    if (sibling != NULL) {
+        g_free(sibling->label);
+        sibling->label = g_strdup_printf("%s#%d", instance->label, device);
+        sibling->named = instance->named;
+    }
+    return sibling;
+}
+
+void instance_free(Instance *instance) {
+    g_free(instance->spec);
+    g_free(instance->label);
+    g_free(instance->name);
+    g_ptr_array_unref(instance->arguments);
+    g_strfreev(instance->environment);
+    g_free(instance);
+}

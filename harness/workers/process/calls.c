@@ -1,0 +1,142 @@
+#include "harness/workers/process/calls.h"
+
+#include "harness/base/host.h"
+#include "harness/workers/process/fp_state.h"
+#include "harness/workers/process/guard.h"
+#include "harness/workers/process/transfer.h"
+
+#include <sched.h>
+#include <stdatomic.h>
+
+typedef struct {
+    const Module *module;
+    assay_problem problem;
+    void *plan;
+    Reply reply;
+} Caller;
+
+static Caller callers[MAX_CALLERS];
+static int32_t caller_count;
+static atomic_int arrived;
+
+ReplyKind reply_kind_of(assay_status status) {
+    if (status == ASSAY_OK) {
+        return REPLY_DONE;
+    }
+    return status == ASSAY_UNSUPPORTED ? REPLY_UNSUPPORTED : REPLY_ERROR;
+}
+
+void calls_release(const Module *module) {
+    while (caller_count > 0) {
+        caller_count--;
+        if (module->backend->release != NULL) {
+            module->backend->release(module->self, callers[caller_count].plan);
+        }
+    }
+}
+
+void calls_prepare(const Module *module, const Request *request, Reply *reply) {
+    calls_release(module);
+    assay_status status = guard_map(&request->layout, &reply->message) ? ASSAY_OK : ASSAY_ERROR;
+    while (status == ASSAY_OK && caller_count < request->callers) {
+        Caller *caller = &callers[caller_count];
+        caller->module = module;
+        caller->problem = request->problem;
+        caller->plan = NULL;
+        for (int32_t i = 0; status == ASSAY_OK && i < request->problem.operand_count; i++) {
+            int32_t slot = slot_of(caller_count, i);
+            status = transfer_bind(module, slot, request->placements[slot],
+                                   &caller->problem.operands[i], &reply->message);
+        }
+        if (status == ASSAY_OK && module->backend->prepare != NULL) {
+            status = module->backend->prepare(module->self, &caller->problem, &caller->plan,
+                                              &reply->message);
+        }
+        caller_count += status == ASSAY_OK;
+    }
+    reply->kind = reply_kind_of(status);
+}
+
+static void call(Caller *caller, Reply *reply) {
+    const Module *module = caller->module;
+    FpState state = fp_state_save();
+    double start = host_seconds();
+    assay_status status =
+        module->backend->run(module->self, &caller->problem, caller->plan, &reply->message);
+    if (status == ASSAY_OK && module->backend->wait != NULL) {
+        status = module->backend->wait(module->self, &reply->message);
+    }
+    double end = host_seconds();
+    assay_message change;
+    reply->changed_fp_state = fp_state_restore(&state, &change);
+    if (reply->changed_fp_state && status == ASSAY_OK) {
+        reply->message = change;
+    }
+    reply->seconds = end - start;
+    reply->kind = reply_kind_of(status);
+}
+
+/* New threads tend to queue on one processor, where short calls would never overlap. A brief pin
+ * spreads them; it is lifted so that the backend's own threads do not inherit it. */
+static void move_to_processor(int32_t turn) {
+    cpu_set_t allowed;
+    if (sched_getaffinity(0, sizeof allowed, &allowed) != 0) {
+        return;
+    }
+    turn %= CPU_COUNT(&allowed);
+    cpu_set_t one;
+    CPU_ZERO(&one);
+    for (size_t processor = 0; CPU_COUNT(&one) == 0; processor++) {
+        if (CPU_ISSET(processor, &allowed) && turn-- == 0) {
+            CPU_SET(processor, &one);
+        }
+    }
+    sched_setaffinity(0, sizeof one, &one);
+    sched_setaffinity(0, sizeof allowed, &allowed);
+}
+
+static void *call_with_the_others(void *pointer) {
+    Caller *caller = pointer;
+    move_to_processor((int32_t)(caller - callers));
+    for (arrived++; arrived < caller_count;) {
+        sched_yield();
+    }
+    call(caller, &caller->reply);
+    return NULL;
+}
+
+static void call_together(Reply *reply) {
+    GThread *threads[MAX_CALLERS];
+    int32_t count = caller_count;
+    arrived = 0;
+    for (int32_t i = 0; i < count; i++) {
+        callers[i].reply = *reply;
+        threads[i] = g_thread_new("caller", call_with_the_others, &callers[i]);
+    }
+    for (int32_t i = 0; i < count; i++) {
+        g_thread_join(threads[i]);
+        if (reply->kind == REPLY_DONE && !reply->changed_fp_state) {
+            *reply = callers[i].reply;
+        }
+    }
+}
+
+static void copy_operands(const Module *module, bool to_device, Reply *reply) {
+    for (int32_t caller = 0; caller < caller_count; caller++) {
+        for (int32_t i = 0; i < callers[caller].problem.operand_count && reply->kind == REPLY_DONE;
+             i++) {
+            assay_status status = transfer_copy(module, slot_of(caller, i), to_device, &reply->message);
+            reply->kind = status == ASSAY_OK ? REPLY_DONE : REPLY_ERROR;
+        }
+    }
+}
+
+void calls_run(const Module *module, Reply *reply) {
+    copy_operands(module, true, reply);
+    if (reply->kind == REPLY_DONE && caller_count == 1) {
+        call(&callers[0], reply);
+    } else if (reply->kind == REPLY_DONE) {
+        call_together(reply);
+    }
+    copy_operands(module, false, reply);
+}

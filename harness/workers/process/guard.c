@@ -1,0 +1,76 @@
+#include "harness/workers/process/guard.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <sys/mman.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+/* On each side of a slot. It is only address space, and wide enough for a stray row or matrix. */
+#define GUARD_SIZE ((size_t)256 << 20)
+
+static ArenaLayout mapped;
+static char *slots[MAX_SLOTS];
+
+static bool map_slot(int32_t slot, size_t size, size_t file_offset) {
+    if (slots[slot] != NULL) {
+        munmap(slots[slot] - GUARD_SIZE, mapped.slot_sizes[slot] + 2 * GUARD_SIZE);
+    }
+    slots[slot] = NULL;
+    mapped.slot_sizes[slot] = 0;
+    if (size == 0) {
+        return true;
+    }
+    char *reserved = mmap(NULL, size + 2 * GUARD_SIZE, PROT_NONE,
+                          MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    if (reserved == MAP_FAILED) {
+        return false;
+    }
+    slots[slot] = reserved + GUARD_SIZE;
+    mapped.slot_sizes[slot] = size;
+    return mmap(slots[slot], size, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED | MAP_NORESERVE,
+                WORKER_ARENA, (off_t)file_offset) != MAP_FAILED;
+}
+
+bool guard_map(const ArenaLayout *layout, assay_message *message) {
+    size_t file_offset = 0;
+    bool moved = false;
+    for (int32_t slot = 0; slot < MAX_SLOTS; file_offset += layout->slot_sizes[slot++]) {
+        moved |= layout->slot_sizes[slot] != mapped.slot_sizes[slot];
+        if (moved && !map_slot(slot, layout->slot_sizes[slot], file_offset)) {
+            assay_say(message, ASSAY_ERROR, "cannot map the operands: %s", g_strerror(errno));
+            return false;
+        }
+    }
+    return true;
+}
+
+char *guard_slot(int32_t slot) {
+    return slots[slot];
+}
+
+static void report_signal(int number, siginfo_t *information, void *context) {
+    (void)context;
+    Reply reply = {REPLY_SIGNAL, .signal = number, .fault_slot = -1};
+    for (int32_t slot = 0; number == SIGSEGV && slot < MAX_SLOTS; slot++) {
+        uintptr_t into = (uintptr_t)information->si_addr - ((uintptr_t)slots[slot] - GUARD_SIZE);
+        if (slots[slot] != NULL && into < mapped.slot_sizes[slot] + 2 * GUARD_SIZE) {
+            reply.fault_slot = slot;
+            reply.fault_offset = (int64_t)into - (int64_t)GUARD_SIZE;
+        }
+    }
+    send(WORKER_SOCKET, &reply, offsetof(Reply, message) + 1, MSG_NOSIGNAL);
+    _exit(1);
+}
+
+void guard_catch_signals(void) {
+    /* A stack of its own, for when the backend has overflowed the usual one. */
+    static char stack[1 << 16];
+    sigaltstack(&(stack_t){.ss_sp = stack, .ss_size = sizeof stack}, NULL);
+    const struct sigaction action = {.sa_sigaction = report_signal,
+                                     .sa_flags = SA_SIGINFO | SA_ONSTACK};
+    static const int fatal[] = {SIGSEGV, SIGBUS, SIGILL, SIGABRT};
+    for (size_t i = 0; i < G_N_ELEMENTS(fatal); i++) {
+        sigaction(fatal[i], &action, NULL);
+    }
+}

@@ -1,0 +1,175 @@
+#include "harness/workers/process/module.h"
+
+#include "harness/base/host.h"
+#include "harness/base/text.h"
+
+#include <dlfcn.h>
+#include <fnmatch.h>
+
+enum { MAX_SETTINGS = 64, MAX_THREADS = 4096 };
+
+static bool load(Module *module, const char *path, GError **error) {
+    if (!g_file_test(path, G_FILE_TEST_EXISTS)) {
+        return fail(error, "it was left out of this build, which lacked its library or toolkit");
+    }
+    void *library = dlopen(path, RTLD_NOW | RTLD_LOCAL);
+    if (library == NULL) {
+        return fail(error, "%s", dlerror());
+    }
+    const assay_backend *backend = module->backend = dlsym(library, "assay_module");
+    if (backend == NULL) {
+        return fail(error, "%s is not a backend: it does not define assay_module", path);
+    }
+    if (backend->version != ASSAY_BACKEND_VERSION) {
+        return fail(error, "%s was built for version %d of backend.h, and this is version %d", path,
+                    backend->version, ASSAY_BACKEND_VERSION);
+    }
+    if (backend->query == NULL || backend->run == NULL) {
+        return fail(error, "%s lacks the callback '%s'", path, backend->run == NULL ? "run" : "query");
+    }
+    int32_t given = (backend->allocate != NULL) + (backend->deallocate != NULL) +
+                    (backend->upload != NULL) + (backend->download != NULL);
+    return given % 4 == 0 ||
+           fail(error, "%s must have all of allocate, deallocate, upload and download, or none", path);
+}
+
+static void list_options(const assay_backend *backend, Hello *hello) {
+    assay_set_text(hello->summary, backend->summary != NULL ? backend->summary : "");
+    for (const assay_option *option = backend->options; option != NULL && option->name != NULL;
+         option++) {
+        g_autofree char *line =
+            g_strdup_printf("%s=%s: %s\n", option->name, option->choices ? option->choices : "...",
+                            option->help != NULL ? option->help : "");
+        g_strlcat(hello->options.text, line, sizeof hello->options.text);
+    }
+}
+
+/* Leaves a choice in the case that the backend spells it in. */
+static bool check_setting(const assay_backend *backend, const char *name, char *value,
+                          GError **error) {
+    static const char *const common[] = {"label", "threads", "compute", "device", "env.NAME"};
+    g_autoptr(GPtrArray) names = g_ptr_array_new_null_terminated(1, NULL, TRUE);
+    for (const assay_option *option = backend->options; option != NULL && option->name != NULL;
+         option++) {
+        g_ptr_array_add(names, (void *)option->name);
+        if (strcmp(option->name, name) != 0) {
+            continue;
+        }
+        g_auto(GStrv) choices = g_strsplit(option->choices != NULL ? option->choices : "", "|", -1);
+        int32_t index = text_find(value, (const char *const *)choices);
+        if (index >= 0) {
+            memcpy(value, choices[index], strlen(value));
+        } else if (option->choices != NULL) {
+            text_unknown(error, name, value, (const char *const *)choices);
+        }
+        return index >= 0 || option->choices == NULL;
+    }
+    for (size_t i = 0; i < G_N_ELEMENTS(common); i++) {
+        g_ptr_array_add(names, (void *)common[i]);
+    }
+    text_unknown(error, "option", name, (const char *const *)names->pdata);
+    return false;
+}
+
+static bool read_settings(const assay_backend *backend, char **words, assay_config *config,
+                          const char **device, GError **error) {
+    static assay_setting settings[MAX_SETTINGS];
+    config->settings = settings;
+    for (; *words != NULL && config->setting_count < MAX_SETTINGS; words++) {
+        const char *name = strsep(words, "=");
+        char *value = *words;
+        guint64 threads;
+        if (strcmp(name, "device") == 0) {
+            *device = value;
+        } else if (strcmp(name, "compute") == 0) {
+            config->compute = dtype_named(value, false, NULL)->id;
+        } else if (strcmp(name, "threads") == 0) {
+            if (!g_ascii_string_to_unsigned(value, 10, 1, MAX_THREADS, &threads, NULL)) {
+                return fail(error, "threads must be from 1 to %d", MAX_THREADS);
+            }
+            config->threads = (int32_t)threads;
+        } else if (check_setting(backend, name, value, error)) {
+            settings[config->setting_count++] = (assay_setting){name, value};
+        } else {
+            return false;
+        }
+    }
+    return true;
+}
+
+static bool device_matches(const assay_device *device, int32_t index, const char *wanted) {
+    guint64 number;
+    if (g_ascii_string_to_unsigned(wanted, 10, 0, G_MAXINT32, &number, NULL)) {
+        return number == (guint64)index;
+    }
+    return g_ascii_strcasecmp(wanted, "gpu") == 0 ? device->is_gpu
+                                                  : fnmatch(wanted, device->name, FNM_CASEFOLD) == 0;
+}
+
+static bool find_devices(const assay_backend *backend, const char *wanted, Hello *hello,
+                         GError **error) {
+    static assay_device devices[ASSAY_MAX_DEVICES];
+    int32_t count = 1;
+    if (backend->devices == NULL) {
+        g_autofree char *processor = host_processor_name();
+        assay_set_text(devices[0].name, processor);
+    } else if (backend->devices(devices, &count, &hello->message) != ASSAY_OK) {
+        return fail(error, "%s", hello->message.text);
+    }
+    g_autoptr(GString) all = g_string_new(NULL);
+    for (int32_t i = 0; i < MIN(count, ASSAY_MAX_DEVICES); i++) {
+        g_string_append_printf(all, "%s%d (%s)", i > 0 ? ", " : "", i, devices[i].name);
+        hello->devices |= (uint64_t)device_matches(&devices[i], i, wanted) << i;
+    }
+    if (hello->devices == 0) {
+        return count > 0 ? fail(error, "no device matches '%s'; there is %s", wanted, all->str)
+                         : fail(error, "it found no device");
+    }
+    hello->device = devices[__builtin_ctzll(hello->devices)];
+    return true;
+}
+
+static HelloKind open_module(Module *module, const char *path, char **settings, Hello *hello,
+                             GError **error) {
+    assay_config config = {0};
+    const char *device = "*";
+    if (!load(module, path, error)) {
+        return HELLO_UNAVAILABLE;
+    }
+    const assay_backend *backend = module->backend;
+    list_options(backend, hello);
+    hello->has_own_memory = backend->allocate != NULL;
+    if (!read_settings(backend, settings, &config, &device, error)) {
+        return HELLO_BAD_OPTION;
+    }
+    /* Libraries read these as they load, which may be as soon as devices are listed. */
+    static const char *const thread_variables[] = {
+        "OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS",   "BLIS_NUM_THREADS",
+        "MKL_NUM_THREADS", "POCL_MAX_PTHREAD_COUNT", "POCL_CPU_MAX_CU_COUNT"};
+    g_autofree char *threads = g_strdup_printf("%d", config.threads);
+    for (size_t i = 0; config.threads > 0 && i < G_N_ELEMENTS(thread_variables); i++) {
+        g_setenv(thread_variables[i], threads, TRUE);
+    }
+    if (!find_devices(backend, device, hello, error)) {
+        return HELLO_UNAVAILABLE;
+    }
+    config.device = __builtin_ctzll(hello->devices);
+    if (backend->open != NULL &&
+        backend->open(&config, &module->self, &hello->description, &hello->message) != ASSAY_OK) {
+        error_set(error, "%s", hello->message.text);
+        return HELLO_UNAVAILABLE;
+    }
+    return HELLO_READY;
+}
+
+void module_open(Module *module, const char *path, char **settings, Hello *hello) {
+    g_autoptr(GError) error = NULL;
+    hello->kind = open_module(module, path, settings, hello, &error);
+    assay_say(&hello->message, ASSAY_OK, "%s", error != NULL ? error->message : "");
+}
+
+void module_close(Module *module) {
+    if (module->backend->close != NULL) {
+        module->backend->close(module->self);
+    }
+}

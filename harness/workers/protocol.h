@@ -1,0 +1,79 @@
+/* What the runner and a worker process say to each other.
+ *
+ * The worker starts as `assay-worker MODULE KEY=VALUE...`, sends a Hello, and then answers each
+ * Request with a Reply, until the socket closes. Operands never cross the socket: they are in the
+ * arena, a memory file that both sides map, cut into one slot for each operand of each caller. */
+#pragma once
+
+#include "harness/ops/case.h"
+
+enum { WORKER_SOCKET = 3, WORKER_ARENA = 4, MAX_SLOTS = MAX_CALLERS * MAX_OPERANDS };
+
+typedef enum { HELLO_READY, HELLO_UNAVAILABLE, HELLO_BAD_OPTION } HelloKind;
+
+typedef struct {
+    HelloKind kind;
+    bool has_own_memory;
+    /* The devices that the settings allow, as bits. The worker has opened the lowest. */
+    uint64_t devices;
+    assay_device device;
+    char summary[ASSAY_TEXT_SIZE];
+    assay_description description;
+    assay_message options; /* a line of help for each */
+    assay_message message;
+} Hello;
+
+/* Slots follow each other in the file. Their sizes are multiples of the page size. */
+typedef struct {
+    size_t slot_sizes[MAX_SLOTS];
+} ArenaLayout;
+
+/* Bytes from a slot's start to the operand's lowest element, and of poison around the operand. */
+typedef struct {
+    size_t start;
+    uint32_t before, after;
+} Placement;
+
+typedef enum { REQUEST_QUERY, REQUEST_PREPARE, REQUEST_RUN } RequestKind;
+
+/* A request ends early if the rest does not apply. REQUEST_PREPARE goes on to run. */
+typedef struct {
+    RequestKind kind;
+    int32_t callers;
+    assay_arithmetic arithmetic;
+    assay_problem problem;
+    ArenaLayout layout;
+    Placement placements[MAX_SLOTS];
+} Request;
+
+typedef enum {
+    REPLY_DONE,
+    REPLY_PREPARED, /* first, from a backend that asked for time to prepare */
+    REPLY_UNSUPPORTED,
+    REPLY_ERROR,
+    REPLY_SIGNAL, /* the worker's last words */
+    /* These are the runner's own findings. */
+    REPLY_EXITED,
+    REPLY_TIMEOUT,
+    REPLY_INTERRUPTED,
+} ReplyKind;
+
+/* It ends with its message. */
+typedef struct {
+    ReplyKind kind;
+    assay_arithmetic arithmetic;
+    double seconds;
+    bool changed_fp_state; /* the message says how */
+    int32_t signal;
+    int32_t fault_slot;   /* whose guard pages were touched, or -1 */
+    int64_t fault_offset; /* from that slot's start */
+    assay_message message;
+} Reply;
+
+static inline size_t reply_size(const Reply *reply) {
+    return offsetof(Reply, message) + strnlen(reply->message.text, ASSAY_MESSAGE_SIZE - 1) + 1;
+}
+
+static inline int32_t slot_of(int32_t caller, int32_t operand) {
+    return caller * MAX_OPERANDS + operand;
+}

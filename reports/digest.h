@@ -1,0 +1,36 @@
+/* What a person needs from a run's records, however many there are: the tally, the groups of
+ * failures, and a count of each cause of lost coverage. */
+#pragma once
+
+#include "reports/tally.h"
+
+typedef struct {
+    Tally *tally;
+    json_t *runs, *groups, *stale;
+    /* These map a cause to its first result, with a "count" added. */
+    json_t *failures; /* by backend, op and reason */
+    json_t *gaps;     /* unsupported, known and fixed results, by backend and message */
+} Digest;
+
+Digest *digest_new(void);
+void digest_free(Digest *digest);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Digest, digest_free)
+
+/* True if the record is the first failure of its kind. */
+bool digest_add(Digest *digest, json_t *record);
+
+/* The run's own groups, or if it stopped before making them, one for each kind of failure. The
+ * caller owns the array. */
+json_t *digest_groups(const Digest *digest);
+
+/* "OpenBLAS 0.3.21, SkylakeX kernels, on Xeon", from a backend's record. The caller frees it. */
+char *digest_describe_backend(const json_t *backend);
+
+/* "12 failures (wrong-value)". The caller frees it. */
+char *digest_group_title(const json_t *group);
+
+/* A sentence on what happened in fresh workers, or "". */
+const char *digest_reproduction(const json_t *group);
+
+/* "170 passed, 2 failed, 4 unsupported". The caller frees it. */
+char *digest_totals(const Counts *counts);

@@ -1,0 +1,9 @@
+/* The table of ops and dtypes by backend, on the console. */
+#pragma once
+
+#include "reports/tally.h"
+
+void matrix_print(const Tally *tally);
+
+/* "12/14 FAIL", "12/12  180 GFLOPS", "-". The caller frees it. */
+char *matrix_cell_text(const Row *row, guint column);

@@ -1,0 +1,24 @@
+/* Result records, which are JSON objects, and ways to read their fields. A field that is missing or
+ * of another type reads as empty or zero. */
+#pragma once
+
+#include "harness/base/error.h"
+#include "reports/status.h"
+
+#include <jansson.h>
+
+enum { RECORD_FORMAT = 1 };
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(json_t, json_decref)
+
+const char *record_text(const json_t *record, const char *field);
+double record_number(const json_t *record, const char *field);
+/* A whole number from 0 to 2^53. */
+int64_t record_count(const json_t *record, const char *field);
+bool record_is(const json_t *record, const char *type);
+
+/* STATUS_COUNT if it has none that is known. */
+Status record_status(const json_t *record);
+
+/* A JSON string for any bytes; null for NULL. */
+json_t *record_string(const char *text);

@@ -1,0 +1,17 @@
+/* Results as JSON Lines: written a whole record at a time, and read back up to any cut. */
+#pragma once
+
+#include "reports/record.h"
+
+#include <stdio.h>
+
+enum { RESULTS_MAX_LINE = 16 << 20 };
+
+bool results_write(int descriptor, const json_t *record, GError **error);
+
+typedef bool RecordVisitor(void *context, json_t *record, GError **error);
+
+/* Each record is checked before it is visited. A last line that was cut off is left out. */
+bool results_read(FILE *stream, const char *name, RecordVisitor *visit, void *context,
+                  GError **error);
+bool results_load(const char *path, RecordVisitor *visit, void *context, GError **error);

@@ -1,0 +1,49 @@
+/* Counts a run's records, and decides from them alone whether all is well. */
+#pragma once
+
+#include "reports/record.h"
+
+enum { EXIT_WELL = 0, EXIT_FOUND = 1, EXIT_UNDONE = 2 };
+
+typedef struct {
+    int64_t of[STATUS_COUNT];
+    int64_t checked; /* results for which the backend was called */
+    double gflops, gbps; /* the best of those that passed */
+} Counts;
+
+/* One op and dtype. */
+typedef struct {
+    char *op, *dtype;
+    bool memory_bound;
+    GArray *cells; /* Counts, for each backend; those past the end are zero */
+} Row;
+
+typedef struct {
+    char *label;
+    bool named;
+    Counts counts;
+} Column;
+
+typedef struct {
+    GPtrArray *columns, *rows;
+    GHashTable *column_of, *row_of;
+    Counts total;
+    int64_t results;
+    int64_t runs, summaries;
+    bool strict;
+    int64_t too_big, lost;
+    double seconds;
+} Tally;
+
+Tally *tally_new(void);
+void tally_free(Tally *tally);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Tally, tally_free)
+
+void tally_add(Tally *tally, const json_t *record);
+
+Counts tally_cell(const Row *row, guint column);
+int64_t counts_failures(const Counts *counts);
+int64_t counts_total(const Counts *counts);
+
+/* The exit status. Unless it is 0, a sentence for each cause is added to `causes`. */
+int tally_conclude(const Tally *tally, GString *causes);

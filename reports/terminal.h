@@ -1,0 +1,13 @@
+/* The report on the console. */
+#pragma once
+
+#include "reports/digest.h"
+
+/* What is about to run, and on what. */
+void terminal_print_run(const json_t *run);
+
+/* One line, as soon as a new kind of failure is seen. */
+void terminal_print_first_failure(const json_t *result);
+
+/* The matrix, what was not checked, the groups of failures and the totals. */
+void terminal_print_ending(const Digest *digest);
