@@ -1,0 +1,38 @@
+# What the worker and the reference backend share with the runner.
+mathematics_sources = files(
+  'base/error.c', 'base/host.c', 'base/interrupt.c', 'base/parallel.c', 'base/text.c',
+  'tensors/dtype.c', 'tensors/fill.c', 'tensors/image.c', 'tensors/layout.c', 'tensors/literal.c',
+  'tensors/npy.c',
+  'ops/case.c', 'ops/copy.c', 'ops/matmul.c', 'ops/op.c', 'ops/product.c', 'ops/product_data.c',
+  'ops/product_screen.c',
+  'judge/patch.c',
+)
+
+harness_sources = report_sources + files(
+  'cases/axis.c', 'cases/document.c', 'cases/draw.c', 'cases/entry.c', 'cases/number.c',
+  'cases/resolve.c', 'cases/sample.c', 'cases/selection.c', 'cases/space.c', 'cases/spelling.c',
+  'cases/suite.c',
+  'judge/arithmetic.c', 'judge/compare.c', 'judge/judge.c', 'judge/map.c', 'judge/trial.c',
+  'judge/verdict.c',
+  'workers/arena.c', 'workers/instance.c', 'workers/roster.c', 'workers/worker.c',
+  'runner/check.c', 'runner/known.c', 'runner/lanes.c', 'runner/records.c', 'runner/stage.c',
+  'runner/subject.c',
+  'triage/dump.c', 'triage/groups.c', 'triage/inquest.c', 'triage/rule.c', 'triage/shrink.c',
+  'commands/backends.c', 'commands/campaign.c', 'commands/fuzz.c', 'commands/list.c',
+  'commands/ops.c', 'commands/options.c', 'commands/report.c', 'commands/run.c',
+)
+
+worker_sources = files(
+  'workers/arena.c',
+  'workers/process/calls.c', 'workers/process/fp_state.c', 'workers/process/guard.c',
+  'workers/process/main.c', 'workers/process/module.c', 'workers/process/transfer.c',
+)
+
+mathematics_library = static_library('mathematics', mathematics_sources,
+  include_directories: root, dependencies: [glib, maths], gnu_symbol_visibility: 'hidden')
+mathematics = declare_dependency(link_with: mathematics_library, include_directories: root,
+  dependencies: [glib, maths, dependency('threads')])
+
+harness_library = static_library('harness', harness_sources,
+  dependencies: [mathematics, jansson, yaml])
+harness = declare_dependency(link_with: harness_library, dependencies: [mathematics, jansson, yaml])

@@ -1,0 +1,35 @@
+project('assay', 'c', version: '0.1.0', meson_version: '>=1.0.0',
+  default_options: ['c_std=gnu17', 'optimization=3', 'debug=true', 'warning_level=2'])
+
+cc = meson.get_compiler('c')
+
+# The judge's compensated sums need each operation rounded as written, so nothing may be fused.
+add_project_arguments('-D_GNU_SOURCE', '-DASSAY_VERSION="@0@"'.format(meson.project_version()),
+  '-fopenmp-simd', '-ffp-contract=off', '-fno-math-errno', '-fno-trapping-math',
+  cc.get_supported_arguments('-Wconversion', '-Wshadow', '-Wdouble-promotion', '-Wformat=2',
+    '-Wstrict-prototypes', '-Wmissing-prototypes', '-Wundef', '-Wvla', '-Wwrite-strings',
+    '-Wno-missing-field-initializers', '-Wno-format-nonliteral', '-Wno-psabi'),
+  language: 'c')
+
+root = include_directories('.')
+maths = cc.find_library('m')
+loader = dependency('dl')
+glib = dependency('glib-2.0', version: '>=2.74', include_type: 'system')
+jansson = dependency('jansson', version: '>=2.14', include_type: 'system')
+yaml = dependency('yaml-0.1', include_type: 'system')
+
+subdir('reports')
+subdir('harness')
+subdir('backends')
+
+# The program finds its worker, `backends` and `cases` beside itself.
+worker = executable('assay-worker', worker_sources, dependencies: [mathematics, loader])
+assay = executable('assay', 'harness/main.c', dependencies: harness)
+run_command('ln', '-sfn', meson.project_source_root() / 'cases',
+  meson.project_build_root() / 'cases', check: true)
+
+if get_option('tests').allowed()
+  subdir('tests')
+endif
+
+summary(backends_built, section: 'Backends', bool_yn: true)
