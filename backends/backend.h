@@ -230,6 +230,13 @@ static inline void assay_add_property(assay_description *description, const char
     }
 }
 
+static inline void assay_add_number(assay_description *description, const char *name,
+                                    long long value) {
+    char text[ASSAY_NAME_SIZE];
+    (void)snprintf(text, sizeof text, "%lld", value);
+    assay_add_property(description, name, text);
+}
+
 #ifdef __cplusplus
 }
 #endif

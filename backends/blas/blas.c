@@ -1,0 +1,68 @@
+/* blas: any CBLAS library. */
+#include "backends/blas/routines.h"
+
+#include <stdlib.h>
+
+static Cblas cblas;
+
+static assay_status open_backend(const assay_config *config, void **self,
+                                 assay_description *description, assay_message *message) {
+    (void)self;
+    description->thread_safe = true;
+    return cblas_open(&cblas, assay_setting_or(config, "lib", "libopenblas.so.0"), description, message);
+}
+
+static assay_status plan_call(const assay_problem *problem, Call *call, assay_message *message) {
+    static const struct {
+        const char *op;
+        Planner *plan;
+    } planners[] = {{"matmul", plan_matmul}, {"copy", plan_copy}};
+    assay_dtype dtype = problem->operands[0].dtype;
+    call->dtype = is_all_of_type(problem, dtype) ? dtype : ASSAY_NO_DTYPE;
+    for (size_t i = 0; i < COUNT_OF(planners); i++) {
+        if (assay_is_op(problem, planners[i].op)) {
+            return planners[i].plan(&cblas, problem, call, message);
+        }
+    }
+    return assay_say(message, ASSAY_UNSUPPORTED, "CBLAS has no such routine");
+}
+
+static assay_status query(void *self, const assay_problem *problem, assay_arithmetic *arithmetic,
+                          assay_message *message) {
+    (void)self;
+    (void)arithmetic;
+    return plan_call(problem, &(Call){0}, message);
+}
+
+static assay_status prepare(void *self, const assay_problem *problem, void **plan,
+                            assay_message *message) {
+    (void)self;
+    *plan = calloc(1, sizeof(Call));
+    return *plan != NULL ? plan_call(problem, *plan, message)
+                         : assay_say(message, ASSAY_ERROR, "out of memory");
+}
+
+static void release(void *self, void *plan) {
+    (void)self;
+    free(plan);
+}
+
+static assay_status run(void *self, const assay_problem *problem, void *plan,
+                        assay_message *message) {
+    (void)self;
+    (void)message;
+    ((const Call *)plan)->run(plan, problem);
+    return ASSAY_OK;
+}
+
+const assay_backend assay_module = {
+    .version = ASSAY_BACKEND_VERSION,
+    .summary = "A CBLAS library: OpenBLAS, or any other.",
+    .options = (const assay_option[]){{"lib", NULL, "its file name or path; default: libopenblas.so.0"},
+                                      {0}},
+    .open = open_backend,
+    .query = query,
+    .prepare = prepare,
+    .release = release,
+    .run = run,
+};

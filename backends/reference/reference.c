@@ -1,0 +1,59 @@
+/* reference: the op table's own mathematics, rounded once to the output's type. */
+#include "harness/judge/patch.h"
+
+/* About a second's work. */
+#define MOST_FLOPS 0x1p31
+
+static assay_status open_backend(const assay_config *config, void **self,
+                                 assay_description *description, assay_message *message) {
+    (void)config;
+    (void)self;
+    (void)message;
+    assay_set_text(description->library, "assay");
+    assay_set_text(description->version, ASSAY_VERSION);
+    description->thread_safe = true;
+    return ASSAY_OK;
+}
+
+static assay_status query(void *self, const assay_problem *problem, assay_arithmetic *arithmetic,
+                          assay_message *message) {
+    (void)self;
+    (void)arithmetic;
+    if (op_named(problem->op, NULL)->cost(problem).flops > MOST_FLOPS) {
+        return assay_say(message, ASSAY_UNSUPPORTED,
+                         "too large for plain C: more than 2^%d floating-point operations",
+                         ilogb(MOST_FLOPS));
+    }
+    return ASSAY_OK;
+}
+
+static assay_status run(void *self, const assay_problem *problem, void *plan,
+                        assay_message *message) {
+    (void)self;
+    (void)plan;
+    (void)message;
+    const Op *op = op_named(problem->op, NULL);
+    const assay_tensor *output = problem_output(problem);
+    /* Facts change only the error scales, which go unused. These are the cheapest to work out. */
+    const DataFacts facts = {.cancelling = true};
+    g_autoptr(GArray) patches = patches_covering(output);
+    for (guint i = 0; i < patches->len; i++) {
+        const Patch *patch = &g_array_index(patches, Patch, i);
+        g_autofree double *block = patch_evaluate(patch, op, problem, &facts);
+        int64_t elements = patch_elements(patch);
+        Expected expected = expected_in(block, elements, 0);
+        for (int64_t j = 0; j < elements; j++) {
+            expected.value[j] += expected.residue[j] != 0 ? expected.residue[j] : -0.0;
+        }
+        patch_store(patch, expected.value, output);
+    }
+    return ASSAY_OK;
+}
+
+const assay_backend assay_module = {
+    .version = ASSAY_BACKEND_VERSION,
+    .summary = "Plain C at higher precision: the mathematics that every backend is judged by.",
+    .open = open_backend,
+    .query = query,
+    .run = run,
+};

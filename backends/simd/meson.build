@@ -1,0 +1,27 @@
+openmp = dependency('openmp', required: get_option('simd'))
+if not openmp.found()
+  subdir_done()
+endif
+
+instruction_sets = {'baseline': []}
+if host_machine.cpu_family() == 'x86_64'
+  instruction_sets += {
+    'avx2': ['-march=x86-64-v3'],
+    'avx512': ['-march=x86-64-v4', '-mprefer-vector-width=512'],
+  }
+endif
+
+kernel_sources = files('copy.c', 'matmul.c', 'ops.c', 'product.c', 'tile.c', 'view.c')
+builds = []
+foreach set, flags : instruction_sets
+  foreach bits : ['32', '64']
+    name = set + '_' + bits
+    builds += static_library(name, kernel_sources, dependencies: common,
+      c_args: flags + ['-DREAL_BITS=' + bits, '-DBUILD_NAME="@0@"'.format(name),
+        '-ffp-contract=fast', '-g1'],
+      gnu_symbol_visibility: 'hidden')
+  endforeach
+endforeach
+
+modules += {'simd': [common, openmp,
+  declare_dependency(sources: files('simd.c', 'tasks.c'), link_with: builds)]}

@@ -1,0 +1,112 @@
+/* simd: picks the build of our CPU kernels that suits the processor and the problem. */
+#include "backends/common/basics.h"
+#include "backends/simd/kernels.h"
+
+#include <omp.h>
+
+typedef struct {
+    const char *name;
+    bool (*is_present)(void);
+    const Kernel *narrow, *wide; /* working in f32, and in f64 */
+} InstructionSet;
+
+static bool always(void) {
+    return true;
+}
+
+#if defined(__x86_64__)
+#define CHOICES "avx512|avx2|baseline"
+extern const Kernel kernels_avx512_32[], kernels_avx512_64[], kernels_avx2_32[], kernels_avx2_64[];
+
+static bool has_avx2(void) {
+    return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") &&
+           __builtin_cpu_supports("bmi2");
+}
+
+static bool has_avx512(void) {
+    return __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512dq") &&
+           __builtin_cpu_supports("avx512vl");
+}
+#elif defined(__aarch64__)
+#define CHOICES "neon|baseline"
+#else
+#define CHOICES "baseline"
+#endif
+extern const Kernel kernels_baseline_32[], kernels_baseline_64[];
+
+/* The best first. */
+static const InstructionSet instruction_sets[] = {
+#if defined(__x86_64__)
+    {"avx512", has_avx512, kernels_avx512_32, kernels_avx512_64},
+    {"avx2", has_avx2, kernels_avx2_32, kernels_avx2_64},
+#elif defined(__aarch64__)
+    {"neon", always, kernels_baseline_32, kernels_baseline_64}, /* every AArch64 has it */
+#endif
+    {"baseline", always, kernels_baseline_32, kernels_baseline_64},
+};
+
+static const InstructionSet *chosen;
+static int32_t threads;
+
+static assay_status open_backend(const assay_config *config, void **self,
+                                 assay_description *description, assay_message *message) {
+    (void)self;
+    const char *wanted = assay_setting_or(config, "isa", NULL);
+    for (size_t i = 0; i < COUNT_OF(instruction_sets) && chosen == NULL; i++) {
+        const InstructionSet *set = &instruction_sets[i];
+        chosen = set->is_present() && (wanted == NULL || strcmp(wanted, set->name) == 0) ? set : NULL;
+    }
+    if (chosen == NULL) {
+        return assay_say(message, ASSAY_UNSUPPORTED, "this processor lacks %s", wanted);
+    }
+    threads = config->threads > 0 ? config->threads : omp_get_max_threads();
+    assay_set_text(description->library, "assay");
+    assay_set_text(description->version, ASSAY_VERSION);
+    assay_set_text(description->kernel, chosen->name);
+    assay_add_number(description, "threads", threads);
+    description->thread_safe = true;
+    return ASSAY_OK;
+}
+
+static const Kernel *find_kernel(const assay_problem *problem) {
+    const Kernel *kernel = count_of_type(problem, ASSAY_F64) > 0 ? chosen->wide : chosen->narrow;
+    while (kernel->op != NULL && !assay_is_op(problem, kernel->op)) {
+        kernel++;
+    }
+    return kernel;
+}
+
+static assay_status query(void *self, const assay_problem *problem, assay_arithmetic *arithmetic,
+                          assay_message *message) {
+    (void)self;
+    (void)arithmetic;
+    return find_kernel(problem)->op != NULL
+               ? ASSAY_OK
+               : assay_say(message, ASSAY_UNSUPPORTED, "there is no kernel for %s", problem->op);
+}
+
+static assay_status prepare(void *self, const assay_problem *problem, void **plan,
+                            assay_message *message) {
+    (void)self;
+    (void)message;
+    *plan = (void *)find_kernel(problem);
+    return ASSAY_OK;
+}
+
+static assay_status run(void *self, const assay_problem *problem, void *plan,
+                        assay_message *message) {
+    (void)self;
+    (void)message;
+    ((const Kernel *)plan)->run(problem, threads);
+    return ASSAY_OK;
+}
+
+const assay_backend assay_module = {
+    .version = ASSAY_BACKEND_VERSION,
+    .summary = "assay's own vectorised, threaded kernels.",
+    .options = (const assay_option[]){{"isa", CHOICES, "the instruction set; default: the best"}, {0}},
+    .open = open_backend,
+    .query = query,
+    .prepare = prepare,
+    .run = run,
+};

@@ -1,0 +1,64 @@
+/* Moves blocks between operands of any type and layout, and rows of Real. */
+#pragma once
+
+#include "backends/common/gemm.h"
+#include "backends/simd/vector.h"
+
+typedef struct {
+    char *data;
+    assay_dtype dtype;
+    int32_t element_size;
+    Grid grid;
+} View;
+
+/* A row-major block of Real. */
+typedef struct {
+    Real *data;
+    int64_t stride;
+} Rows;
+
+INLINE View view_of(const assay_tensor *tensor, int64_t offset, Grid grid) {
+    return (View){(char *)tensor->data + offset * tensor->element_size, tensor->dtype,
+                  tensor->element_size, grid};
+}
+
+INLINE char *view_at(const View *view, int64_t row, int64_t column) {
+    return view->data +
+           (row * view->grid.row_stride + column * view->grid.column_stride) * view->element_size;
+}
+
+/* The block that starts at a row and column, cut off at the view's edges. */
+INLINE View view_block(View view, int64_t row, int64_t rows, int64_t column, int64_t columns) {
+    view.data = view_at(&view, row, column);
+    view.grid.rows = least(rows, view.grid.rows - row);
+    view.grid.columns = least(columns, view.grid.columns - column);
+    return view;
+}
+
+INLINE View view_transposed(View view) {
+    view.grid = grid_transposed(view.grid);
+    return view;
+}
+
+/* Whether the view can be used where it lies. */
+INLINE bool view_is_rows(const View *view) {
+    return view->dtype == REAL_DTYPE && (view->grid.column_stride == 1 || view->grid.columns == 1);
+}
+
+INLINE Rows view_rows(const View *view) {
+    return (Rows){(Real *)(void *)view->data, view->grid.row_stride};
+}
+
+void view_load(const View *view, Rows target) PER_BUILD(view_load);
+
+/* Rounds once, to nearest even. */
+void view_store(const View *view, Rows source) PER_BUILD(view_store);
+
+/* The view where it lies if that will do, or else a copy in `spare`. */
+INLINE Rows view_read(const View *view, Rows spare) {
+    if (view_is_rows(view)) {
+        return view_rows(view);
+    }
+    view_load(view, spare);
+    return spare;
+}
