@@ -1,6 +1,6 @@
 # Each backend is one module in this build folder. `modules` maps its name to its dependencies.
 common = declare_dependency(include_directories: root, dependencies: [maths, loader],
-  link_with: static_library('common', 'common/gemm.c', 'common/walk.c',
+  link_with: static_library('common', 'common/gemm.c', 'common/library.c', 'common/walk.c',
     include_directories: root, gnu_symbol_visibility: 'hidden'))
 
 modules = {'reference': [mathematics, declare_dependency(sources: 'reference/reference.c')]}
@@ -8,6 +8,20 @@ subdir('simd')
 if get_option('blas').allowed()
   modules += {'blas': [common,
     declare_dependency(sources: ['blas/blas.c', 'blas/cblas_library.c', 'blas/routines.c'])]}
+endif
+subdir('gpu')
+opencl = dependency('OpenCL', required: get_option('opencl'), include_type: 'system')
+if opencl.found() and cc.has_header('clblast_c.h', required: get_option('opencl'),
+    args: '-DCL_TARGET_OPENCL_VERSION=120')
+  modules += {'opencl': [gpu, opencl,
+    declare_dependency(sources: ['opencl/clblast.c', 'opencl/opencl.c'])]}
+endif
+toolkit = get_option('toolkit')
+cuda_headers = declare_dependency(compile_args: ['-isystem', toolkit / 'include'])
+if cc.has_header('cublas_v2.h', dependencies: cuda_headers, required: get_option('cuda'))
+  modules += {'cuda': [gpu, cuda_headers,
+    declare_dependency(sources: ['cuda/cublas.c', 'cuda/cuda.c', 'cuda/nvrtc.c', 'cuda/toolkit.c'],
+      compile_args: '-DTOOLKIT="@0@"'.format(toolkit))]}
 endif
 
 backends_built = {}

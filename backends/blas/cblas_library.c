@@ -1,10 +1,9 @@
 #include "backends/blas/cblas_library.h"
 
 #include "backends/common/basics.h"
+#include "backends/common/library.h"
 
 #include <dlfcn.h>
-#include <limits.h>
-#include <stdlib.h>
 
 void *cblas_routine(const Cblas *cblas, const char *stem, assay_dtype dtype, assay_message *message) {
     if (dtype != ASSAY_F32 && dtype != ASSAY_F64) {
@@ -54,17 +53,6 @@ static bool describe_blis(const Cblas *cblas, assay_description *description) {
     return true;
 }
 
-/* Libraries that say nothing of themselves are known by their file: libblas.so.3.11.0. */
-static void describe_by_file(const char *path, assay_description *description) {
-    const char *name = strrchr(path, '/') != NULL ? strrchr(path, '/') + 1 : path;
-    const char *suffix = strstr(name, ".so");
-    (void)snprintf(description->library, ASSAY_TEXT_SIZE, "%.*s",
-                   suffix != NULL ? (int)(suffix - name) : NAME_MAX, name);
-    if (suffix != NULL && suffix[strlen(".so")] == '.') {
-        assay_set_text(description->version, suffix + strlen(".so."));
-    }
-}
-
 assay_status cblas_open(Cblas *cblas, const char *file, assay_description *description,
                         assay_message *message) {
     *cblas = (Cblas){dlopen(file, RTLD_NOW | RTLD_LOCAL), INT32_MAX};
@@ -73,14 +61,10 @@ assay_status cblas_open(Cblas *cblas, const char *file, assay_description *descr
     }
     void *routine = cblas_routine(cblas, "gemm", ASSAY_F32, message);
     routine = routine != NULL ? routine : cblas_routine(cblas, "gemm", ASSAY_F64, message);
-    Dl_info place;
-    char path[PATH_MAX];
-    if (routine == NULL || dladdr(routine, &place) == 0 || realpath(place.dli_fname, path) == NULL) {
+    if (routine == NULL) {
         return assay_say(message, ASSAY_UNSUPPORTED, "%s is not a CBLAS library: it has no gemm", file);
     }
-    assay_add_property(description, "file", path);
-    if (!describe_openblas(cblas, description) && !describe_blis(cblas, description)) {
-        describe_by_file(path, description);
-    }
+    library_describe(routine, description);
+    (void)(describe_openblas(cblas, description) || describe_blis(cblas, description));
     return ASSAY_OK;
 }

@@ -3,8 +3,6 @@
 
 #include "backends/backend.h"
 
-#include <dlfcn.h>
-
 /* A table of functions is a list of X(name). These make its struct's fields, and its names. */
 #define FUNCTION_FIELD(name) __typeof__(name) *name;
 #define FUNCTION_NAME(name) FUNCTION_NAME_AS_IS(name),
@@ -12,18 +10,8 @@
 
 /* Fills `table`, a struct of function pointers, from the NULL-terminated `names`. The library stays
  * loaded. A missing library or function is ASSAY_UNSUPPORTED. */
-static inline assay_status library_load(const char *file, const char *const *names, void *table,
-                                        assay_message *message) {
-    void *library = dlopen(file, RTLD_NOW | RTLD_LOCAL);
-    if (library == NULL) {
-        return assay_say(message, ASSAY_UNSUPPORTED, "%s", dlerror());
-    }
-    for (size_t i = 0; names[i] != NULL; i++) {
-        void *function = dlsym(library, names[i]);
-        if (function == NULL) {
-            return assay_say(message, ASSAY_UNSUPPORTED, "%s lacks %s", file, names[i]);
-        }
-        memcpy((char *)table + i * sizeof function, &function, sizeof function);
-    }
-    return ASSAY_OK;
-}
+assay_status library_load(const char *file, const char *const *names, void *table,
+                          assay_message *message);
+
+/* Notes the file that a function is in, and takes a name and version from it: libblas.so.3.11.0. */
+void library_describe(const void *function, assay_description *description);

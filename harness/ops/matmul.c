@@ -48,7 +48,8 @@ static void lengthen(Value *batch, int32_t rank) {
 
 /* The batch that an operand's own key or values ask for; unset if they are silent. */
 static Value own_batch(const Case *item, int32_t operand) {
-    Value batch = *case_operand_key(item, operand, OPERAND_BATCH);
+    const Value *key = case_operand_key(item, operand, OPERAND_BATCH);
+    Value batch = key->set ? *key : (Value){0};
     const Literal *given = case_literal(item, operand);
     if (!batch.set && given != NULL) {
         value_set_list(&batch, given->shape, given->rank - 2);

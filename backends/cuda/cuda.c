@@ -1,0 +1,169 @@
+/* cuda: cuBLAS and the shared kernels, through the driver API. */
+#include "backends/common/library.h"
+#include "backends/cuda/runtime.h"
+
+#include <cuda.h>
+#include <stdlib.h>
+
+/* cuda.h turns some of these into versioned names, such as cuMemAlloc_v2. */
+#define FUNCTIONS(X)                                                                               \
+    X(cuInit) X(cuDriverGetVersion) X(cuGetErrorName) X(cuDeviceGetCount) X(cuDeviceGet)           \
+    X(cuDeviceGetName) X(cuDeviceGetAttribute) X(cuDevicePrimaryCtxRetain) X(cuCtxSetCurrent)      \
+    X(cuStreamSynchronize) X(cuMemAlloc) X(cuMemFree) X(cuMemcpyHtoD) X(cuMemcpyDtoH)              \
+    X(cuModuleLoadData) X(cuModuleGetFunction) X(cuLaunchKernel)
+
+#define CALL(message, function, ...) check(driver.function(__VA_ARGS__), #function, message)
+
+static struct {
+    FUNCTIONS(FUNCTION_FIELD)
+} driver;
+
+static CUcontext context;
+static int32_t capability;
+
+static assay_status check(CUresult result, const char *call, assay_message *message) {
+    if (result == CUDA_SUCCESS) {
+        return ASSAY_OK;
+    }
+    const char *name = NULL;
+    driver.cuGetErrorName(result, &name);
+    return assay_say(message, ASSAY_ERROR, "%s failed: %s (%d)", call, name != NULL ? name : "", (int)result);
+}
+
+assay_status cuda_enter(assay_message *message) {
+    return CALL(message, cuCtxSetCurrent, context);
+}
+
+static assay_status list_devices(assay_device *devices, int32_t *count, assay_message *message) {
+    assay_message cause;
+    if (library_load("libcuda.so.1", (const char *[]){FUNCTIONS(FUNCTION_NAME) NULL}, &driver, &cause) != ASSAY_OK) {
+        return assay_say(message, ASSAY_UNSUPPORTED, "no CUDA driver (%.1000s)", cause.text);
+    }
+    if (CALL(message, cuInit, 0) != ASSAY_OK || CALL(message, cuDeviceGetCount, count) != ASSAY_OK) {
+        return ASSAY_UNSUPPORTED;
+    }
+    for (int32_t i = 0; i < least(*count, ASSAY_MAX_DEVICES); i++) {
+        CUdevice device;
+        devices[i].is_gpu = true;
+        if (CALL(message, cuDeviceGet, &device, i) != ASSAY_OK ||
+            CALL(message, cuDeviceGetName, devices[i].name, ASSAY_TEXT_SIZE, device) != ASSAY_OK) {
+            return ASSAY_ERROR;
+        }
+    }
+    return ASSAY_OK;
+}
+
+static assay_status compile(const char *source, void **program, assay_message *message) {
+    char *image = NULL;
+    assay_status status = nvrtc_compile(source, capability, &image, message);
+    if (status == ASSAY_OK) {
+        status = CALL(message, cuModuleLoadData, (CUmodule *)program, image);
+    }
+    free(image);
+    return status;
+}
+
+static assay_status find_kernel(void *program, const char *name, void **kernel, assay_message *message) {
+    return CALL(message, cuModuleGetFunction, (CUfunction *)kernel, program, name);
+}
+
+static assay_status launch_kernel(void *kernel, const Launch *launch, assay_message *message) {
+    void *parameters[KERNEL_OPERANDS + 1] = {[KERNEL_OPERANDS] = (void *)&launch->arguments};
+    for (int32_t i = 0; i < KERNEL_OPERANDS; i++) {
+        parameters[i] = (void *)&launch->buffers[i];
+    }
+    return cuda_enter(message) != ASSAY_OK
+               ? ASSAY_ERROR
+               : CALL(message, cuLaunchKernel, kernel, launch->groups[0], launch->groups[1], 1,
+                      launch->threads, 1, 1, 0, NULL, parameters, NULL);
+}
+
+/* All work goes to the default stream. */
+static assay_status wait_for_stream(void *self, assay_message *message) {
+    (void)self;
+    return cuda_enter(message) != ASSAY_OK ? ASSAY_ERROR : CALL(message, cuStreamSynchronize, NULL);
+}
+
+static assay_status open_context(int32_t index, assay_description *description, assay_message *message) {
+    CUdevice device;
+    int major;
+    int minor;
+    int version;
+    if (CALL(message, cuDeviceGet, &device, index) != ASSAY_OK ||
+        CALL(message, cuDeviceGetAttribute, &major, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, device) != ASSAY_OK ||
+        CALL(message, cuDeviceGetAttribute, &minor, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, device) != ASSAY_OK ||
+        CALL(message, cuDriverGetVersion, &version) != ASSAY_OK ||
+        CALL(message, cuDevicePrimaryCtxRetain, &context, device) != ASSAY_OK) {
+        return ASSAY_ERROR;
+    }
+    capability = 10 * major + minor;
+    (void)snprintf(description->driver, ASSAY_TEXT_SIZE, "CUDA %d.%d", version / 1000, version % 1000 / 10);
+    assay_add_number(description, "capability", capability);
+    return cuda_enter(message);
+}
+
+static assay_status open_backend(const assay_config *config, void **self,
+                                 assay_description *description, assay_message *message) {
+    static Device device = {compile, find_kernel, launch_kernel, wait_for_stream, .has_f64 = true,
+                            .lock = PTHREAD_MUTEX_INITIALIZER};
+    const char *matmul = assay_setting_or(config, "matmul", "cublas");
+    device.choices = (Choices){true, strcmp(matmul, "naive") == 0};
+    *self = &device;
+    assay_set_text(description->library, "assay");
+    assay_set_text(description->version, ASSAY_VERSION);
+    assay_set_text(description->kernel, matmul);
+    description->thread_safe = true;
+    description->prepare_seconds = DEVICE_PREPARE_SECONDS;
+    assay_status status = open_context(config->device, description, message);
+    if (status == ASSAY_OK && strcmp(matmul, "cublas") == 0) {
+        return cublas_open(config->compute == ASSAY_TF32, capability, &device.routines, description, message);
+    }
+    return status;
+}
+
+static assay_status allocate(void *self, size_t size, void **buffer, assay_message *message) {
+    (void)self;
+    CUdeviceptr address = 0;
+    CUresult result = driver.cuMemAlloc(&address, size);
+    _Static_assert(sizeof address == sizeof *buffer, "a buffer is a device's address");
+    memcpy(buffer, &address, sizeof address);
+    return result == CUDA_ERROR_OUT_OF_MEMORY
+               ? assay_say(message, ASSAY_UNSUPPORTED, "the operands do not fit the device's memory")
+               : check(result, "cuMemAlloc", message);
+}
+
+static void deallocate(void *self, void *buffer) {
+    (void)self;
+    driver.cuMemFree((CUdeviceptr)buffer);
+}
+
+/* From pageable memory, the copy may return before the device has the data. */
+static assay_status upload(void *self, void *buffer, size_t offset, const void *source, size_t size,
+                           assay_message *message) {
+    return CALL(message, cuMemcpyHtoD, (CUdeviceptr)buffer + offset, source, size) != ASSAY_OK
+               ? ASSAY_ERROR
+               : wait_for_stream(self, message);
+}
+
+static assay_status download(void *self, void *buffer, size_t offset, void *target, size_t size,
+                             assay_message *message) {
+    (void)self;
+    return CALL(message, cuMemcpyDtoH, target, (CUdeviceptr)buffer + offset, size);
+}
+
+const assay_backend assay_module = {
+    .version = ASSAY_BACKEND_VERSION,
+    .summary = "cuBLAS and assay's GPU kernels, on a CUDA device.",
+    .options = (const assay_option[]){{"matmul", "cublas|tiled|naive", "whose kernel; default: cublas"}, {0}},
+    .devices = list_devices,
+    .open = open_backend,
+    .query = device_query,
+    .prepare = device_prepare,
+    .release = device_release,
+    .run = device_run,
+    .wait = wait_for_stream,
+    .allocate = allocate,
+    .deallocate = deallocate,
+    .upload = upload,
+    .download = download,
+};

@@ -1,0 +1,41 @@
+/* The callbacks that the opencl and cuda backends share. Each opens its runtime, and gives a
+ * Device as `self`. */
+#pragma once
+
+#include "backends/gpu/launch.h"
+
+#include <pthread.h>
+
+/* Compiling a vendor's whole library of kernels can take minutes. */
+enum { DEVICE_PREPARE_SECONDS = 600 };
+
+/* A routine of the vendor's library, which takes an op in place of our kernel. */
+typedef struct {
+    const char *op;
+    assay_status (*query)(const assay_problem *problem, assay_arithmetic *arithmetic,
+                          assay_message *message);
+    assay_status (*run)(const assay_problem *problem, assay_message *message);
+} Routine;
+
+typedef struct {
+    assay_status (*compile)(const char *source, void **program, assay_message *message);
+    assay_status (*find_kernel)(void *program, const char *name, void **kernel, assay_message *message);
+    assay_status (*launch)(void *kernel, const Launch *launch, assay_message *message);
+    assay_status (*wait)(void *self, assay_message *message);
+    const Routine *routines; /* ends with an empty row; NULL for none */
+    Choices choices;
+    bool has_f64;
+    bool flushes_f32; /* subnormals */
+
+    /* Kept by the shared callbacks. What is compiled lasts as long as the process. */
+    pthread_mutex_t lock;
+    void *programs[FILE_COUNT][VARIANT_COUNT];
+    void *kernels[KERNEL_COUNT][VARIANT_COUNT];
+} Device;
+
+assay_status device_query(void *self, const assay_problem *problem, assay_arithmetic *arithmetic,
+                          assay_message *message);
+assay_status device_prepare(void *self, const assay_problem *problem, void **plan,
+                            assay_message *message);
+void device_release(void *self, void *plan);
+assay_status device_run(void *self, const assay_problem *problem, void *plan, assay_message *message);

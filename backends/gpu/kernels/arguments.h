@@ -1,0 +1,35 @@
+/* What the host passes to every kernel, by value. This text is compiled on both sides. */
+#ifndef ASSAY_ARGUMENTS_H
+#define ASSAY_ARGUMENTS_H
+
+#ifndef DEVICE_CODE
+#include <stdint.h>
+#endif
+
+enum { KERNEL_OPERANDS = 4, KERNEL_RANK = 8, KERNEL_INTEGERS = 12, KERNEL_SCALARS = 2 };
+
+typedef struct {
+    int64_t offset; /* in bytes, of element [0, ..., 0] */
+    int64_t shape[KERNEL_RANK];
+    int64_t strides[KERNEL_RANK];
+    int32_t dtype;
+    int32_t element_size;
+} Operand;
+
+typedef union {
+    uint64_t bits;
+    float narrow;
+#if !defined(DEVICE_CODE) || REAL_BITS == 64
+    double wide;
+#endif
+} Scalar;
+
+typedef struct {
+    Operand operands[KERNEL_OPERANDS];
+    int64_t integers[KERNEL_INTEGERS];
+    Scalar scalars[KERNEL_SCALARS];
+    int64_t groups;
+    int64_t rank;
+} Arguments;
+
+#endif

@@ -1,0 +1,36 @@
+/* Which kernel runs a problem, with what arguments and how many groups. */
+#pragma once
+
+#include "backends/gpu/kernels/arguments.h"
+#include "backends/gpu/program.h"
+
+typedef enum {
+    KERNEL_MATMUL_TILED,
+    KERNEL_MATMUL_NAIVE,
+    KERNEL_COPY,
+    KERNEL_COUNT,
+} KernelId;
+
+typedef struct {
+    const char *name;
+    KernelFile file;
+} KernelEntry;
+
+extern const KernelEntry kernel_entries[KERNEL_COUNT];
+
+typedef struct {
+    bool gpu; /* whose tile sizes to use */
+    bool naive_matmul;
+} Choices;
+
+typedef struct {
+    KernelId kernel;
+    Variant variant;
+    uint32_t threads;
+    uint32_t groups[2]; /* each below 2^16, which every device can launch; none if there is no work */
+    void *buffers[KERNEL_OPERANDS];
+    Arguments arguments;
+} Launch;
+
+assay_status launch_plan(const assay_problem *problem, Choices choices, Launch *launch,
+                         assay_message *message);

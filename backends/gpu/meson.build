@@ -1,0 +1,10 @@
+# program.c embeds these with .incbin, which the compiler's dependency files do not mention.
+kernel_texts = files('../common/numbers.h', 'kernels/arguments.h', 'kernels/copy.cl',
+  'kernels/dialect.h', 'kernels/elements.h', 'kernels/matmul.cl')
+texts_changed = custom_target(input: kernel_texts, output: 'kernel_texts.h',
+  command: ['touch', '@OUTPUT@'])
+
+gpu = declare_dependency(dependencies: [common, dependency('threads')],
+  link_with: static_library('gpu', 'device.c', 'launch.c', 'program.c', texts_changed,
+    c_args: '-DBACKENDS_FOLDER="@0@/"'.format(meson.project_source_root() / 'backends'),
+    dependencies: common, gnu_symbol_visibility: 'hidden'))

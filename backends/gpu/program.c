@@ -1,0 +1,71 @@
+#include "backends/gpu/program.h"
+
+#include "kernel_texts.h" /* empty: it makes the build depend on the files below */
+
+/* Defines `name` as the text of a file under backends/. */
+#define EMBED(name, path)                                                                          \
+    __asm__(".pushsection .rodata\n" #name ": .incbin \"" BACKENDS_FOLDER path "\"\n.byte 0\n.popsection");        \
+    __attribute__((visibility("hidden"))) extern const char name[]
+
+EMBED(dialect_text, "gpu/kernels/dialect.h");
+EMBED(numbers_text, "common/numbers.h");
+EMBED(arguments_text, "gpu/kernels/arguments.h");
+EMBED(elements_text, "gpu/kernels/elements.h");
+EMBED(matmul_text, "gpu/kernels/matmul.cl");
+EMBED(copy_text, "gpu/kernels/copy.cl");
+
+Variant variant_of(const assay_problem *problem) {
+    if (count_of_type(problem, ASSAY_F64) > 0) {
+        return is_all_of_type(problem, ASSAY_F64) ? VARIANT_F64 : VARIANT_ANY_IN_F64;
+    }
+    return is_all_of_type(problem, ASSAY_F32) ? VARIANT_F32 : VARIANT_ANY_IN_F32;
+}
+
+/* A GPU wants many threads that read side by side. A processor runs a group's threads one after
+ * another, so each gets long runs, which become vector instructions. */
+Tiling tiling_for(bool gpu, Variant variant) {
+    bool wide = variant_is_wide(variant);
+    if (gpu) {
+        return (Tiling){16, 16, wide ? 4 : 8, wide ? 4 : 8, 4, 16, 1, 4, 16, 256, 32};
+    }
+    return (Tiling){16, 2, 4, wide ? 16 : 32, 32, 128, 16, 0, 8, 1, 32};
+}
+
+char *program_source(KernelFile file, bool gpu, Variant variant) {
+    static const char *const texts[FILE_COUNT] = {[FILE_MATMUL] = matmul_text, [FILE_COPY] = copy_text};
+    Tiling tiling = tiling_for(gpu, variant);
+    const struct {
+        const char *name;
+        int32_t value;
+    } macros[] = {
+        {"REAL_BITS", variant_is_wide(variant) ? 64 : 32},
+        {"PLAIN", variant == VARIANT_F32 || variant == VARIANT_F64},
+        {"DTYPE_F32", ASSAY_F32},
+        {"DTYPE_F16", ASSAY_F16},
+        {"DTYPE_BF16", ASSAY_BF16},
+        {"THREADS_DOWN", tiling.threads_down},
+        {"THREADS_ACROSS", tiling.threads_across},
+        {"OWN_ROWS", tiling.own_rows},
+        {"OWN_COLUMNS", tiling.own_columns},
+        {"OWN_RUN", tiling.own_run},
+        {"TILE_DEPTH", tiling.tile_depth},
+        {"STAGED_RUN", tiling.staged_run},
+        {"STAGED_PAD", tiling.staged_pad},
+        {"NAIVE_SIDE", tiling.naive_side},
+        {"MAP_THREADS", tiling.map_threads},
+        {"MAP_SIDE", tiling.map_side},
+    };
+    char *source = NULL;
+    size_t size;
+    FILE *stream = open_memstream(&source, &size);
+    if (stream == NULL) {
+        return NULL;
+    }
+    for (size_t i = 0; i < COUNT_OF(macros); i++) {
+        (void)fprintf(stream, "#define %s %d\n", macros[i].name, macros[i].value);
+    }
+    (void)fprintf(stream, "%s%s%s%s#line 1\n%s", dialect_text, numbers_text, arguments_text, elements_text,
+                  texts[file]);
+    (void)fclose(stream);
+    return source;
+}

@@ -1,0 +1,31 @@
+/* The source text of a kernel file, for one kind of device and one working type. */
+#pragma once
+
+#include "backends/common/basics.h"
+
+typedef enum { FILE_MATMUL, FILE_COPY, FILE_COUNT } KernelFile;
+
+/* Kernels work in f32 or f64, on operands that all have that type or on any. */
+typedef enum { VARIANT_F32, VARIANT_ANY_IN_F32, VARIANT_F64, VARIANT_ANY_IN_F64, VARIANT_COUNT } Variant;
+
+/* Each field is a macro of the same name, in capitals, in the kernels. */
+typedef struct {
+    int32_t threads_down, threads_across; /* of a group that multiplies */
+    int32_t own_rows, own_columns;        /* of c, in each thread's registers */
+    int32_t own_run;
+    int32_t tile_depth;
+    int32_t staged_run, staged_pad;
+    int32_t naive_side;
+    int32_t map_threads, map_side; /* of a group that copies a tile */
+} Tiling;
+
+Variant variant_of(const assay_problem *problem);
+
+static inline bool variant_is_wide(Variant variant) {
+    return variant >= VARIANT_F64;
+}
+
+Tiling tiling_for(bool gpu, Variant variant);
+
+/* The caller frees it. NULL if there is no memory. */
+char *program_source(KernelFile file, bool gpu, Variant variant);

@@ -1,0 +1,181 @@
+/* opencl: the shared kernels, or CLBlast, on any device that the ICD loader lists. */
+#include "backends/opencl/runtime.h"
+
+#include <stdlib.h>
+
+enum { MOST_PLATFORMS = 16 };
+
+cl_command_queue opencl_queue;
+static cl_device_id device_ids[ASSAY_MAX_DEVICES];
+static cl_device_id chosen;
+static cl_context context;
+
+static assay_status check(cl_int code, const char *call, assay_message *message) {
+    return code == CL_SUCCESS ? ASSAY_OK
+                              : assay_say(message, ASSAY_ERROR, "%s failed with error %d", call, code);
+}
+
+/* Zero if the device does not say. Narrower answers fill the low bytes. */
+static cl_ulong device_number(cl_device_id id, cl_device_info what) {
+    cl_ulong number = 0;
+    clGetDeviceInfo(id, what, sizeof number, &number, NULL);
+    return number;
+}
+
+static bool is_gpu(cl_device_id id) {
+    return (device_number(id, CL_DEVICE_TYPE) & CL_DEVICE_TYPE_GPU) != 0;
+}
+
+static assay_status list_devices(assay_device *devices, int32_t *count, assay_message *message) {
+    cl_platform_id platforms[MOST_PLATFORMS];
+    cl_uint platform_count = 0;
+    if (clGetPlatformIDs(MOST_PLATFORMS, platforms, &platform_count) != CL_SUCCESS) {
+        return assay_say(message, ASSAY_UNSUPPORTED, "no OpenCL driver is installed");
+    }
+    *count = 0;
+    for (int64_t i = 0; i < least(platform_count, MOST_PLATFORMS); i++) {
+        cl_uint found = 0;
+        if (clGetDeviceIDs(platforms[i], CL_DEVICE_TYPE_ALL, (cl_uint)(ASSAY_MAX_DEVICES - *count),
+                           device_ids + *count, &found) == CL_SUCCESS) {
+            *count = (int32_t)least(*count + (int64_t)found, ASSAY_MAX_DEVICES);
+        }
+    }
+    for (int32_t i = 0; i < *count; i++) {
+        clGetDeviceInfo(device_ids[i], CL_DEVICE_NAME, ASSAY_TEXT_SIZE, devices[i].name, NULL);
+        devices[i].is_gpu = is_gpu(device_ids[i]);
+    }
+    return ASSAY_OK;
+}
+
+static assay_status compile(const char *source, void **compiled, assay_message *message) {
+    cl_int code;
+    cl_program program = clCreateProgramWithSource(context, 1, &source, NULL, &code);
+    if (code != CL_SUCCESS) {
+        return check(code, "clCreateProgramWithSource", message);
+    }
+    if (clBuildProgram(program, 1, &chosen, "-cl-std=CL1.2", NULL, NULL) == CL_SUCCESS) {
+        *compiled = program;
+        return ASSAY_OK;
+    }
+    size_t size = 0;
+    clGetProgramBuildInfo(program, chosen, CL_PROGRAM_BUILD_LOG, 0, NULL, &size);
+    char *log = calloc(size + 1, 1);
+    clGetProgramBuildInfo(program, chosen, CL_PROGRAM_BUILD_LOG, size, log, NULL);
+    assay_say(message, ASSAY_ERROR, "the kernel does not compile:\n%s", log != NULL ? log : "");
+    free(log);
+    clReleaseProgram(program);
+    return ASSAY_ERROR;
+}
+
+static assay_status find_kernel(void *program, const char *name, void **kernel, assay_message *message) {
+    cl_int code;
+    *kernel = clCreateKernel(program, name, &code);
+    return check(code, "clCreateKernel", message);
+}
+
+static assay_status launch_kernel(void *kernel, const Launch *launch, assay_message *message) {
+    cl_int code = clSetKernelArg(kernel, KERNEL_OPERANDS, sizeof launch->arguments, &launch->arguments);
+    for (cl_uint i = 0; i < KERNEL_OPERANDS && code == CL_SUCCESS; i++) {
+        code = clSetKernelArg(kernel, i, sizeof(cl_mem), &launch->buffers[i]);
+    }
+    if (code != CL_SUCCESS) {
+        return check(code, "clSetKernelArg", message);
+    }
+    const size_t local[] = {launch->threads, 1};
+    const size_t global[] = {(size_t)launch->groups[0] * launch->threads, launch->groups[1]};
+    return check(clEnqueueNDRangeKernel(opencl_queue, kernel, 2, NULL, global, local, 0, NULL, NULL),
+                 "clEnqueueNDRangeKernel", message);
+}
+
+static assay_status wait_for_queue(void *self, assay_message *message) {
+    (void)self;
+    return check(clFinish(opencl_queue), "clFinish", message);
+}
+
+static void describe(assay_description *description) {
+    cl_platform_id platform;
+    char version[ASSAY_TEXT_SIZE] = "";
+    clGetDeviceInfo(chosen, CL_DEVICE_PLATFORM, sizeof(cl_platform_id), &platform, NULL);
+    clGetPlatformInfo(platform, CL_PLATFORM_NAME, ASSAY_TEXT_SIZE, description->library, NULL);
+    clGetDeviceInfo(chosen, CL_DRIVER_VERSION, ASSAY_TEXT_SIZE, description->version, NULL);
+    clGetDeviceInfo(chosen, CL_DEVICE_VERSION, sizeof version, version, NULL);
+    assay_add_property(description, "opencl", version);
+    assay_add_number(description, "compute_units", (long long)device_number(chosen, CL_DEVICE_MAX_COMPUTE_UNITS));
+    description->thread_safe = true;
+    description->prepare_seconds = DEVICE_PREPARE_SECONDS;
+}
+
+static assay_status open_backend(const assay_config *config, void **self,
+                                 assay_description *description, assay_message *message) {
+    static Device device = {compile, find_kernel, launch_kernel, wait_for_queue,
+                            .lock = PTHREAD_MUTEX_INITIALIZER};
+    chosen = device_ids[config->device];
+    cl_int code;
+    context = clCreateContext(NULL, 1, &chosen, NULL, NULL, &code);
+    if (code == CL_SUCCESS) {
+        opencl_queue = clCreateCommandQueue(context, chosen, 0, &code);
+    }
+    const char *matmul = assay_setting_or(config, "matmul", "tiled");
+    const char *tiles = assay_setting_or(config, "tiles", is_gpu(chosen) ? "gpu" : "cpu");
+    device.choices = (Choices){strcmp(tiles, "gpu") == 0, strcmp(matmul, "naive") == 0};
+    device.has_f64 = device_number(chosen, CL_DEVICE_DOUBLE_FP_CONFIG) != 0;
+    device.flushes_f32 = (device_number(chosen, CL_DEVICE_SINGLE_FP_CONFIG) & CL_FP_DENORM) == 0;
+    *self = &device;
+    describe(description);
+    assay_set_text(description->kernel, matmul);
+    assay_add_property(description, "tiles", tiles);
+    if (code == CL_SUCCESS && strcmp(matmul, "clblast") == 0) {
+        return clblast_open(&device.routines, description, message);
+    }
+    return check(code, "opening the device", message);
+}
+
+static assay_status allocate(void *self, size_t size, void **buffer, assay_message *message) {
+    (void)self;
+    if (size > device_number(chosen, CL_DEVICE_MAX_MEM_ALLOC_SIZE)) {
+        return assay_say(message, ASSAY_UNSUPPORTED, "an operand spans more than the device can allocate at once");
+    }
+    cl_int code;
+    *buffer = clCreateBuffer(context, CL_MEM_READ_WRITE, size, NULL, &code);
+    return code == CL_MEM_OBJECT_ALLOCATION_FAILURE
+               ? assay_say(message, ASSAY_UNSUPPORTED, "the operands do not fit the device's memory")
+               : check(code, "clCreateBuffer", message);
+}
+
+static void deallocate(void *self, void *buffer) {
+    (void)self;
+    clReleaseMemObject(buffer);
+}
+
+static assay_status upload(void *self, void *buffer, size_t offset, const void *source, size_t size,
+                           assay_message *message) {
+    (void)self;
+    return check(clEnqueueWriteBuffer(opencl_queue, buffer, CL_TRUE, offset, size, source, 0, NULL, NULL),
+                 "clEnqueueWriteBuffer", message);
+}
+
+static assay_status download(void *self, void *buffer, size_t offset, void *target, size_t size,
+                             assay_message *message) {
+    (void)self;
+    return check(clEnqueueReadBuffer(opencl_queue, buffer, CL_TRUE, offset, size, target, 0, NULL, NULL),
+                 "clEnqueueReadBuffer", message);
+}
+
+const assay_backend assay_module = {
+    .version = ASSAY_BACKEND_VERSION,
+    .summary = "assay's GPU kernels, or CLBlast, on an OpenCL device.",
+    .options = (const assay_option[]){{"matmul", "tiled|naive|clblast", "whose kernel; default: tiled"},
+                                      {"tiles", "gpu|cpu", "tile sizes; default: by the device's type"},
+                                      {0}},
+    .devices = list_devices,
+    .open = open_backend,
+    .query = device_query,
+    .prepare = device_prepare,
+    .release = device_release,
+    .run = device_run,
+    .wait = wait_for_queue,
+    .allocate = allocate,
+    .deallocate = deallocate,
+    .upload = upload,
+    .download = download,
+};
