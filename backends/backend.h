@@ -134,7 +134,7 @@ typedef struct assay_description {
     char driver[ASSAY_TEXT_SIZE];
     char kernel[ASSAY_TEXT_SIZE]; /* the family of kernels that was picked */
     assay_property properties[ASSAY_MAX_PROPERTIES];
-    bool thread_safe;        /* several threads may `run` and `wait` at once, each on its own plan */
+    bool thread_safe; /* several threads may `run` and `wait` at once, each on its own plan */
     int32_t prepare_seconds; /* extra time that `prepare` may take, to compile */
 } assay_description;
 

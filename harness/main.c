@@ -42,8 +42,9 @@ static int dispatch(char **argv, GError **error) {
         return EXIT_UNDONE;
     }
     g_auto(Options) options = {0};
-    return options_parse(&options, commands[index], argv, error) ? commands[index]->run(&options, error)
-                                                                 : EXIT_UNDONE;
+    return options_parse(&options, commands[index], argv, error)
+               ? commands[index]->run(&options, error)
+               : EXIT_UNDONE;
 }
 
 int main(int argc, char **argv) {

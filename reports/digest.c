@@ -8,8 +8,8 @@ enum { MOST_GAPS = 2000 };
 
 Digest *digest_new(void) {
     Digest *digest = g_new(Digest, 1);
-    *digest = (Digest){tally_new(), json_array(), json_array(), json_array(), json_object(),
-                       json_object()};
+    *digest = (Digest){tally_new(),  json_array(),  json_array(),
+                       json_array(), json_object(), json_object()};
     return digest;
 }
 
@@ -64,7 +64,7 @@ json_t *digest_groups(const Digest *digest) {
     json_t *groups = json_array();
     const char *key;
     json_t *first;
-    json_object_foreach(digest->failures, key, first) {
+    json_object_foreach (digest->failures, key, first) {
         json_array_append(groups, first);
     }
     return groups;
@@ -99,7 +99,7 @@ char *digest_group_title(const json_t *group) {
     }
     const char *reason;
     json_t *share;
-    json_object_foreach(reasons, reason, share) {
+    json_object_foreach (reasons, reason, share) {
         g_string_append_printf(text, "%" PRId64 " %s, ", record_count(reasons, reason), reason);
     }
     return g_string_free(g_string_append_c(g_string_truncate(text, text->len - 2), ')'), FALSE);
@@ -126,7 +126,8 @@ char *digest_totals(const Counts *counts) {
                     counts_failures(counts));
     for (Status status = STATUS_UNSUPPORTED; status < STATUS_COUNT; status++) {
         if (counts->of[status] > 0) {
-            g_string_append_printf(text, ", %" PRId64 " %s", counts->of[status], status_names[status]);
+            g_string_append_printf(text, ", %" PRId64 " %s", counts->of[status],
+                                   status_names[status]);
         }
     }
     return g_string_free(text, FALSE);

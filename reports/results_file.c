@@ -30,8 +30,10 @@ static bool check_record(const json_t *record, bool in_run, GError **error) {
     if (record_is(record, "run")) {
         int64_t format = record_count(record, "format");
         if (format > RECORD_FORMAT) {
-            return fail(error, "the results are in format %" G_GINT64_FORMAT ", and this assay reads "
-                        "up to %d; use a newer one", format, RECORD_FORMAT);
+            return fail(error,
+                        "the results are in format %" G_GINT64_FORMAT ", and this assay reads "
+                        "up to %d; use a newer one",
+                        format, RECORD_FORMAT);
         }
         return format >= 1 || fail(error, "the run record has no format");
     }
@@ -68,7 +70,8 @@ bool results_read(FILE *stream, const char *name, RecordVisitor *visit, void *co
         } else if (record == NULL) {
             error_set(error, "damaged, or not JSON Lines in UTF-8: %s", problem.text);
         }
-        if (record == NULL || !check_record(record, in_run, error) || !visit(context, record, error)) {
+        if (record == NULL || !check_record(record, in_run, error) ||
+            !visit(context, record, error)) {
             g_prefix_error(error, "%s:%" G_GINT64_FORMAT ": ", name, number);
             return false;
         }

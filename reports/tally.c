@@ -53,7 +53,8 @@ static Row *find_row(Tally *tally, const json_t *result) {
     Row *row = g_hash_table_lookup(tally->row_of, name);
     if (row == NULL) {
         row = g_new(Row, 1);
-        *row = (Row){g_strdup(op), g_strdup(dtype), strcmp(record_text(result, "bound"), "memory") == 0,
+        *row = (Row){g_strdup(op), g_strdup(dtype),
+                     strcmp(record_text(result, "bound"), "memory") == 0,
                      g_array_new(FALSE, TRUE, sizeof(Counts))};
         g_hash_table_insert(tally->row_of, g_steal_pointer(&name), row);
         g_ptr_array_add(tally->rows, row);
@@ -95,7 +96,7 @@ void tally_add(Tally *tally, const json_t *record) {
         tally->strict |= json_is_true(json_object_get(record, "strict"));
         size_t i;
         const json_t *backend;
-        json_array_foreach(json_object_get(record, "backends"), i, backend) {
+        json_array_foreach (json_object_get(record, "backends"), i, backend) {
             guint index = find_column(tally, record_text(backend, "label"));
             ((Column *)tally->columns->pdata[index])->named |=
                 json_is_true(json_object_get(backend, "named"));

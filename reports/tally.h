@@ -7,7 +7,7 @@ enum { EXIT_WELL = 0, EXIT_FOUND = 1, EXIT_UNDONE = 2 };
 
 typedef struct {
     int64_t of[STATUS_COUNT];
-    int64_t checked; /* results for which the backend was called */
+    int64_t checked;     /* results for which the backend was called */
     double gflops, gbps; /* the best of those that passed */
 } Counts;
 

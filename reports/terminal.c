@@ -11,7 +11,7 @@ enum { MOST_GROUPS = 40, MOST_GAPS = 24 };
 static int32_t widest_label(const json_t *backends, int32_t width) {
     size_t i;
     const json_t *backend;
-    json_array_foreach(backends, i, backend) {
+    json_array_foreach (backends, i, backend) {
         width = MAX(width, console_text_width(record_text(backend, "label")) + 2);
     }
     return width;
@@ -34,14 +34,14 @@ void terminal_print_run(const json_t *run) {
     int32_t width = widest_label(backends, widest_label(unavailable, 0));
     size_t i;
     const json_t *backend;
-    json_array_foreach(backends, i, backend) {
+    json_array_foreach (backends, i, backend) {
         g_autofree char *description = digest_describe_backend(backend);
         console_print(INK_PLAIN, "  ");
         console_print_padded(INK_PLAIN, record_text(backend, "label"), width);
         console_print_padded(INK_PLAIN, description, 0);
         console_print(INK_PLAIN, "\n");
     }
-    json_array_foreach(unavailable, i, backend) {
+    json_array_foreach (unavailable, i, backend) {
         console_print(INK_PLAIN, "  ");
         console_print_padded(INK_DIM, record_text(backend, "label"), width);
         console_print(INK_DIM, "unavailable: ");
@@ -62,23 +62,24 @@ static void print_gaps(const Digest *digest) {
     size_t shown = 0;
     const char *key;
     const json_t *gap;
-    json_object_foreach(digest->gaps, key, gap) {
+    json_object_foreach (digest->gaps, key, gap) {
         if (shown++ == MOST_GAPS) {
             console_print(INK_DIM, "... and %zu more causes, which -o FILE.jsonl lists\n",
                           json_object_size(digest->gaps) - MOST_GAPS);
             break;
         }
         bool unsupported = record_status(gap) == STATUS_UNSUPPORTED;
-        console_print(unsupported ? INK_DIM : INK_YELLOW, "%s%s: %" PRId64 " %s: ",
-                      shown == 1 ? "\n" : "", record_text(gap, "backend"), record_count(gap, "count"),
-                      record_text(gap, "status"));
+        console_print(unsupported ? INK_DIM : INK_YELLOW,
+                      "%s%s: %" PRId64 " %s: ", shown == 1 ? "\n" : "", record_text(gap, "backend"),
+                      record_count(gap, "count"), record_text(gap, "status"));
         console_print_padded(INK_DIM, record_text(gap, unsupported ? "message" : "waiver"), 0);
         console_print(INK_PLAIN, "\n");
     }
     size_t i;
-    json_array_foreach(digest->stale, i, gap) {
+    json_array_foreach (digest->stale, i, gap) {
         console_print(INK_YELLOW, "%s:%" PRId64 ": stale: all %" PRId64 " of its cases passed\n",
-                      record_text(gap, "file"), record_count(gap, "line"), record_count(gap, "count"));
+                      record_text(gap, "file"), record_count(gap, "line"),
+                      record_count(gap, "count"));
     }
 }
 

@@ -5,7 +5,8 @@
 
 #include <dlfcn.h>
 
-void *cblas_routine(const Cblas *cblas, const char *stem, assay_dtype dtype, assay_message *message) {
+void *cblas_routine(const Cblas *cblas, const char *stem, assay_dtype dtype,
+                    assay_message *message) {
     if (dtype != ASSAY_F32 && dtype != ASSAY_F64) {
         assay_say(message, ASSAY_UNSUPPORTED, "CBLAS takes only f32 or f64, in all operands alike");
         return NULL;
@@ -62,7 +63,8 @@ assay_status cblas_open(Cblas *cblas, const char *file, assay_description *descr
     void *routine = cblas_routine(cblas, "gemm", ASSAY_F32, message);
     routine = routine != NULL ? routine : cblas_routine(cblas, "gemm", ASSAY_F64, message);
     if (routine == NULL) {
-        return assay_say(message, ASSAY_UNSUPPORTED, "%s is not a CBLAS library: it has no gemm", file);
+        return assay_say(message, ASSAY_UNSUPPORTED, "%s is not a CBLAS library: it has no gemm",
+                         file);
     }
     library_describe(routine, description);
     (void)(describe_openblas(cblas, description) || describe_blis(cblas, description));

@@ -19,4 +19,5 @@ assay_status cblas_open(Cblas *cblas, const char *file, assay_description *descr
                         assay_message *message);
 
 /* The routine for a type: ("gemm", f32) is cblas_sgemm. NULL, with a message, if there is none. */
-void *cblas_routine(const Cblas *cblas, const char *stem, assay_dtype dtype, assay_message *message);
+void *cblas_routine(const Cblas *cblas, const char *stem, assay_dtype dtype,
+                    assay_message *message);

@@ -77,8 +77,9 @@ assay_status gemm_blas_layout(const Gemm *gemm, int64_t largest, BlasLayout *lay
         layout->transposed[operand] = row_major != layout->row_major;
         layout->leading[operand] = grid_leading_dimension(row_major ? grid : grid_transposed(grid));
         if (layout->leading[operand] == 0) {
-            return assay_say(message, ASSAY_UNSUPPORTED,
-                             "gemm needs one stride of 1, and the other past a whole row or column");
+            return assay_say(
+                message, ASSAY_UNSUPPORTED,
+                "gemm needs one stride of 1, and the other past a whole row or column");
         }
         if (most(layout->leading[operand], most(grid.rows, grid.columns)) > largest) {
             return assay_say(message, ASSAY_UNSUPPORTED,

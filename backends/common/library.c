@@ -5,7 +5,7 @@
 #include <stdlib.h>
 
 assay_status library_load(const char *file, const char *const *names, void *table,
-                                        assay_message *message) {
+                          assay_message *message) {
     void *library = dlopen(file, RTLD_NOW | RTLD_LOCAL);
     if (library == NULL) {
         return assay_say(message, ASSAY_UNSUPPORTED, "%s", dlerror());

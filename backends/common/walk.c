@@ -25,7 +25,8 @@ static void add_axis(Walk *walk, const assay_problem *problem, int32_t axis) {
         int64_t own = axes != NULL && operand != output ? axes->integers[axis] : axis;
         walk->strides[operand][at] = tensor->shape[own] > 1 ? tensor->strides[own] : 0;
     }
-    for (; at > 0 && llabs(walk->strides[output][at]) < llabs(walk->strides[output][at - 1]); at--) {
+    for (; at > 0 && llabs(walk->strides[output][at]) < llabs(walk->strides[output][at - 1]);
+         at--) {
         swap_axes(walk, at, at - 1);
     }
 }
@@ -63,7 +64,8 @@ Walk walk_of(const assay_problem *problem) {
     }
     const int64_t *strides = walk.strides[0];
     for (int32_t axis = 2; axis < walk.rank; axis++) {
-        if (strides[axis] != 0 && llabs(strides[axis]) < least(llabs(strides[0]), llabs(strides[1]))) {
+        if (strides[axis] != 0 &&
+            llabs(strides[axis]) < least(llabs(strides[0]), llabs(strides[1]))) {
             swap_axes(&walk, 1, axis);
         }
     }

@@ -5,15 +5,17 @@
 
 #include <cublas_v2.h>
 
-#define FUNCTIONS(X)                                                                               \
-    X(cublasCreate) X(cublasGetProperty) X(cublasSetMathMode) X(cublasGetStatusName)               \
-    X(cublasGemmEx) X(cublasGemmStridedBatchedEx)
+#define FUNCTIONS(EACH)                                                                            \
+    EACH(cublasCreate)                                                                             \
+    EACH(cublasGetProperty)                                                                        \
+    EACH(cublasSetMathMode)                                                                        \
+    EACH(cublasGetStatusName)                                                                      \
+    EACH(cublasGemmEx)                                                                             \
+    EACH(cublasGemmStridedBatchedEx)
 
 enum { FIRST_WITH_BF16_AND_TF32 = 80 };
 
-static struct {
-    FUNCTIONS(FUNCTION_FIELD)
-} cublas;
+static struct { FUNCTIONS(FUNCTION_FIELD) } cublas;
 
 static cublasHandle_t handle;
 static bool uses_tf32;
@@ -23,13 +25,16 @@ static assay_status check(cublasStatus_t status, assay_message *message) {
     if (status == CUBLAS_STATUS_SUCCESS) {
         return ASSAY_OK;
     }
-    return assay_say(message, status == CUBLAS_STATUS_NOT_SUPPORTED ? ASSAY_UNSUPPORTED : ASSAY_ERROR,
+    return assay_say(message,
+                     status == CUBLAS_STATUS_NOT_SUPPORTED ? ASSAY_UNSUPPORTED : ASSAY_ERROR,
                      "cuBLAS answered %s", cublas.cublasGetStatusName(status));
 }
 
 static cudaDataType type_of(const assay_tensor *tensor) {
-    static const cudaDataType types[] = {
-        [ASSAY_F64] = CUDA_R_64F, [ASSAY_F32] = CUDA_R_32F, [ASSAY_F16] = CUDA_R_16F, [ASSAY_BF16] = CUDA_R_16BF};
+    static const cudaDataType types[] = {[ASSAY_F64] = CUDA_R_64F,
+                                         [ASSAY_F32] = CUDA_R_32F,
+                                         [ASSAY_F16] = CUDA_R_16F,
+                                         [ASSAY_BF16] = CUDA_R_16BF};
     return types[tensor->dtype];
 }
 
@@ -74,7 +79,8 @@ static assay_status run_gemm(const assay_problem *problem, assay_message *messag
     if (inputs != CUDA_R_64F) {
         alpha.narrow = (float)gemm.alpha;
         beta.narrow = (float)gemm.beta;
-        compute = inputs == CUDA_R_32F && uses_tf32 ? CUBLAS_COMPUTE_32F_FAST_TF32 : CUBLAS_COMPUTE_32F;
+        compute =
+            inputs == CUDA_R_32F && uses_tf32 ? CUBLAS_COMPUTE_32F_FAST_TF32 : CUBLAS_COMPUTE_32F;
     }
     int64_t strides[GEMM_OPERANDS];
     int64_t run = gemm_even_run(problem, strides);
@@ -87,15 +93,17 @@ static assay_status run_gemm(const assay_problem *problem, assay_message *messag
             at[i] = address_of(&problem->operands[i], gemm_offset(problem, i, index));
             leading[i] = (int)layout.leading[i];
         }
-        status = check(run == 1 ? cublas.cublasGemmEx(handle, left_op, right_op, m, n, (int)gemm.k, &alpha,
-                                      at[left], inputs, leading[left], at[right], inputs, leading[right], &beta,
-                                      at[GEMM_C], output, leading[GEMM_C], compute, CUBLAS_GEMM_DEFAULT)
-                                : cublas.cublasGemmStridedBatchedEx(
-                                      handle, left_op, right_op, m, n, (int)gemm.k, &alpha, at[left], inputs,
-                                      leading[left], strides[left], at[right], inputs, leading[right],
-                                      strides[right], &beta, at[GEMM_C], output, leading[GEMM_C],
-                                      strides[GEMM_C], (int)run, compute, CUBLAS_GEMM_DEFAULT),
-                       message);
+        status = check(
+            run == 1 ? cublas.cublasGemmEx(handle, left_op, right_op, m, n, (int)gemm.k, &alpha,
+                                           at[left], inputs, leading[left], at[right], inputs,
+                                           leading[right], &beta, at[GEMM_C], output,
+                                           leading[GEMM_C], compute, CUBLAS_GEMM_DEFAULT)
+                     : cublas.cublasGemmStridedBatchedEx(
+                           handle, left_op, right_op, m, n, (int)gemm.k, &alpha, at[left], inputs,
+                           leading[left], strides[left], at[right], inputs, leading[right],
+                           strides[right], &beta, at[GEMM_C], output, leading[GEMM_C],
+                           strides[GEMM_C], (int)run, compute, CUBLAS_GEMM_DEFAULT),
+            message);
     }
     return status;
 }
@@ -106,7 +114,13 @@ assay_status cublas_open(bool tf32, int32_t capability, const Routine **routines
     *routines = all;
     has_bf16 = capability >= FIRST_WITH_BF16_AND_TF32;
     uses_tf32 = tf32 && has_bf16;
-    if (toolkit_load("cublas", (const char *[]){FUNCTIONS(FUNCTION_NAME) NULL}, &cublas, message) != ASSAY_OK ||
+    if (toolkit_load(
+            "cublas",
+            (const char *[]) {
+                FUNCTIONS(FUNCTION_NAME)
+                NULL
+            },
+            &cublas, message) != ASSAY_OK ||
         check(cublas.cublasCreate(&handle), message) != ASSAY_OK) {
         return ASSAY_UNSUPPORTED;
     }
@@ -116,7 +130,9 @@ assay_status cublas_open(bool tf32, int32_t capability, const Routine **routines
     cublas.cublasGetProperty(PATCH_LEVEL, &version[2]);
     library_describe((void *)cublas.cublasCreate, description);
     assay_set_text(description->library, "cuBLAS");
-    (void)snprintf(description->version, ASSAY_TEXT_SIZE, "%d.%d.%d", version[0], version[1], version[2]);
+    (void)snprintf(description->version, ASSAY_TEXT_SIZE, "%d.%d.%d", version[0], version[1],
+                   version[2]);
     /* Otherwise split sums may be added up in the output's type. */
-    return check(cublas.cublasSetMathMode(handle, CUBLAS_MATH_DISALLOW_REDUCED_PRECISION_REDUCTION), message);
+    return check(cublas.cublasSetMathMode(handle, CUBLAS_MATH_DISALLOW_REDUCED_PRECISION_REDUCTION),
+                 message);
 }

@@ -6,17 +6,28 @@
 #include <stdlib.h>
 
 /* cuda.h turns some of these into versioned names, such as cuMemAlloc_v2. */
-#define FUNCTIONS(X)                                                                               \
-    X(cuInit) X(cuDriverGetVersion) X(cuGetErrorName) X(cuDeviceGetCount) X(cuDeviceGet)           \
-    X(cuDeviceGetName) X(cuDeviceGetAttribute) X(cuDevicePrimaryCtxRetain) X(cuCtxSetCurrent)      \
-    X(cuStreamSynchronize) X(cuMemAlloc) X(cuMemFree) X(cuMemcpyHtoD) X(cuMemcpyDtoH)              \
-    X(cuModuleLoadData) X(cuModuleGetFunction) X(cuLaunchKernel)
+#define FUNCTIONS(EACH)                                                                            \
+    EACH(cuInit)                                                                                   \
+    EACH(cuDriverGetVersion)                                                                       \
+    EACH(cuGetErrorName)                                                                           \
+    EACH(cuDeviceGetCount)                                                                         \
+    EACH(cuDeviceGet)                                                                              \
+    EACH(cuDeviceGetName)                                                                          \
+    EACH(cuDeviceGetAttribute)                                                                     \
+    EACH(cuDevicePrimaryCtxRetain)                                                                 \
+    EACH(cuCtxSetCurrent)                                                                          \
+    EACH(cuStreamSynchronize)                                                                      \
+    EACH(cuMemAlloc)                                                                               \
+    EACH(cuMemFree)                                                                                \
+    EACH(cuMemcpyHtoD)                                                                             \
+    EACH(cuMemcpyDtoH)                                                                             \
+    EACH(cuModuleLoadData)                                                                         \
+    EACH(cuModuleGetFunction)                                                                      \
+    EACH(cuLaunchKernel)
 
 #define CALL(message, function, ...) check(driver.function(__VA_ARGS__), #function, message)
 
-static struct {
-    FUNCTIONS(FUNCTION_FIELD)
-} driver;
+static struct { FUNCTIONS(FUNCTION_FIELD) } driver;
 
 static CUcontext context;
 static int32_t capability;
@@ -27,7 +38,8 @@ static assay_status check(CUresult result, const char *call, assay_message *mess
     }
     const char *name = NULL;
     driver.cuGetErrorName(result, &name);
-    return assay_say(message, ASSAY_ERROR, "%s failed: %s (%d)", call, name != NULL ? name : "", (int)result);
+    return assay_say(message, ASSAY_ERROR, "%s failed: %s (%d)", call, name != NULL ? name : "",
+                     (int)result);
 }
 
 assay_status cuda_enter(assay_message *message) {
@@ -36,10 +48,17 @@ assay_status cuda_enter(assay_message *message) {
 
 static assay_status list_devices(assay_device *devices, int32_t *count, assay_message *message) {
     assay_message cause;
-    if (library_load("libcuda.so.1", (const char *[]){FUNCTIONS(FUNCTION_NAME) NULL}, &driver, &cause) != ASSAY_OK) {
+    if (library_load(
+            "libcuda.so.1",
+            (const char *[]) {
+                FUNCTIONS(FUNCTION_NAME)
+                NULL
+            },
+            &driver, &cause) != ASSAY_OK) {
         return assay_say(message, ASSAY_UNSUPPORTED, "no CUDA driver (%.1000s)", cause.text);
     }
-    if (CALL(message, cuInit, 0) != ASSAY_OK || CALL(message, cuDeviceGetCount, count) != ASSAY_OK) {
+    if (CALL(message, cuInit, 0) != ASSAY_OK ||
+        CALL(message, cuDeviceGetCount, count) != ASSAY_OK) {
         return ASSAY_UNSUPPORTED;
     }
     for (int32_t i = 0; i < least(*count, ASSAY_MAX_DEVICES); i++) {
@@ -63,7 +82,8 @@ static assay_status compile(const char *source, void **program, assay_message *m
     return status;
 }
 
-static assay_status find_kernel(void *program, const char *name, void **kernel, assay_message *message) {
+static assay_status find_kernel(void *program, const char *name, void **kernel,
+                                assay_message *message) {
     return CALL(message, cuModuleGetFunction, (CUfunction *)kernel, program, name);
 }
 
@@ -84,28 +104,32 @@ static assay_status wait_for_stream(void *self, assay_message *message) {
     return cuda_enter(message) != ASSAY_OK ? ASSAY_ERROR : CALL(message, cuStreamSynchronize, NULL);
 }
 
-static assay_status open_context(int32_t index, assay_description *description, assay_message *message) {
+static assay_status open_context(int32_t index, assay_description *description,
+                                 assay_message *message) {
     CUdevice device;
     int major;
     int minor;
     int version;
     if (CALL(message, cuDeviceGet, &device, index) != ASSAY_OK ||
-        CALL(message, cuDeviceGetAttribute, &major, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, device) != ASSAY_OK ||
-        CALL(message, cuDeviceGetAttribute, &minor, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, device) != ASSAY_OK ||
+        CALL(message, cuDeviceGetAttribute, &major, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR,
+             device) != ASSAY_OK ||
+        CALL(message, cuDeviceGetAttribute, &minor, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR,
+             device) != ASSAY_OK ||
         CALL(message, cuDriverGetVersion, &version) != ASSAY_OK ||
         CALL(message, cuDevicePrimaryCtxRetain, &context, device) != ASSAY_OK) {
         return ASSAY_ERROR;
     }
     capability = 10 * major + minor;
-    (void)snprintf(description->driver, ASSAY_TEXT_SIZE, "CUDA %d.%d", version / 1000, version % 1000 / 10);
+    (void)snprintf(description->driver, ASSAY_TEXT_SIZE, "CUDA %d.%d", version / 1000,
+                   version % 1000 / 10);
     assay_add_number(description, "capability", capability);
     return cuda_enter(message);
 }
 
 static assay_status open_backend(const assay_config *config, void **self,
                                  assay_description *description, assay_message *message) {
-    static Device device = {compile, find_kernel, launch_kernel, wait_for_stream, .has_f64 = true,
-                            .lock = PTHREAD_MUTEX_INITIALIZER};
+    static Device device = {compile,         find_kernel,     launch_kernel,
+                            wait_for_stream, .has_f64 = true, .lock = PTHREAD_MUTEX_INITIALIZER};
     const char *matmul = assay_setting_or(config, "matmul", "cublas");
     device.choices = (Choices){true, strcmp(matmul, "naive") == 0};
     *self = &device;
@@ -116,7 +140,8 @@ static assay_status open_backend(const assay_config *config, void **self,
     description->prepare_seconds = DEVICE_PREPARE_SECONDS;
     assay_status status = open_context(config->device, description, message);
     if (status == ASSAY_OK && strcmp(matmul, "cublas") == 0) {
-        return cublas_open(config->compute == ASSAY_TF32, capability, &device.routines, description, message);
+        return cublas_open(config->compute == ASSAY_TF32, capability, &device.routines, description,
+                           message);
     }
     return status;
 }
@@ -128,7 +153,8 @@ static assay_status allocate(void *self, size_t size, void **buffer, assay_messa
     _Static_assert(sizeof address == sizeof *buffer, "a buffer is a device's address");
     memcpy(buffer, &address, sizeof address);
     return result == CUDA_ERROR_OUT_OF_MEMORY
-               ? assay_say(message, ASSAY_UNSUPPORTED, "the operands do not fit the device's memory")
+               ? assay_say(message, ASSAY_UNSUPPORTED,
+                           "the operands do not fit the device's memory")
                : check(result, "cuMemAlloc", message);
 }
 
@@ -154,7 +180,9 @@ static assay_status download(void *self, void *buffer, size_t offset, void *targ
 const assay_backend assay_module = {
     .version = ASSAY_BACKEND_VERSION,
     .summary = "cuBLAS and assay's GPU kernels, on a CUDA device.",
-    .options = (const assay_option[]){{"matmul", "cublas|tiled|naive", "whose kernel; default: cublas"}, {0}},
+    .options =
+        (const assay_option[]){{"matmul", "cublas|tiled|naive", "whose kernel; default: cublas"},
+                               {0}},
     .devices = list_devices,
     .open = open_backend,
     .query = device_query,

@@ -5,16 +5,23 @@
 #include <nvrtc.h>
 #include <stdlib.h>
 
-#define FUNCTIONS(X)                                                                               \
-    X(nvrtcCreateProgram) X(nvrtcDestroyProgram) X(nvrtcCompileProgram) X(nvrtcGetErrorString)     \
-    X(nvrtcGetProgramLogSize) X(nvrtcGetProgramLog) X(nvrtcGetCUBINSize) X(nvrtcGetCUBIN)          \
-    X(nvrtcGetPTXSize) X(nvrtcGetPTX) X(nvrtcGetNumSupportedArchs) X(nvrtcGetSupportedArchs)
+#define FUNCTIONS(EACH)                                                                            \
+    EACH(nvrtcCreateProgram)                                                                       \
+    EACH(nvrtcDestroyProgram)                                                                      \
+    EACH(nvrtcCompileProgram)                                                                      \
+    EACH(nvrtcGetErrorString)                                                                      \
+    EACH(nvrtcGetProgramLogSize)                                                                   \
+    EACH(nvrtcGetProgramLog)                                                                       \
+    EACH(nvrtcGetCUBINSize)                                                                        \
+    EACH(nvrtcGetCUBIN)                                                                            \
+    EACH(nvrtcGetPTXSize)                                                                          \
+    EACH(nvrtcGetPTX)                                                                              \
+    EACH(nvrtcGetNumSupportedArchs)                                                                \
+    EACH(nvrtcGetSupportedArchs)
 
 enum { MOST_ARCHITECTURES = 128 };
 
-static struct {
-    FUNCTIONS(FUNCTION_FIELD)
-} nvrtc;
+static struct { FUNCTIONS(FUNCTION_FIELD) } nvrtc;
 
 /* The newest that this NVRTC knows and the device can run. */
 static int32_t nearest_architecture(int32_t capability) {
@@ -43,16 +50,24 @@ static char *fetch(nvrtcProgram program, nvrtcResult (*measure)(nvrtcProgram, si
 /* A cubin loads on a driver older than the toolkit, and PTX on a device newer than it. */
 assay_status nvrtc_compile(const char *source, int32_t capability, char **image,
                            assay_message *message) {
-    if (toolkit_load("nvrtc", (const char *[]){FUNCTIONS(FUNCTION_NAME) NULL}, &nvrtc, message) != ASSAY_OK) {
+    if (toolkit_load(
+            "nvrtc",
+            (const char *[]) {
+                FUNCTIONS(FUNCTION_NAME)
+                NULL
+            },
+            &nvrtc, message) != ASSAY_OK) {
         return ASSAY_UNSUPPORTED;
     }
     int32_t architecture = nearest_architecture(capability);
     if (architecture == 0) {
-        return assay_say(message, ASSAY_UNSUPPORTED, "this NVRTC cannot compile for sm_%d", capability);
+        return assay_say(message, ASSAY_UNSUPPORTED, "this NVRTC cannot compile for sm_%d",
+                         capability);
     }
     bool native = architecture == capability;
     char target[ASSAY_TEXT_SIZE];
-    (void)snprintf(target, sizeof target, "--gpu-architecture=%s_%d", native ? "sm" : "compute", architecture);
+    (void)snprintf(target, sizeof target, "--gpu-architecture=%s_%d", native ? "sm" : "compute",
+                   architecture);
     nvrtcProgram program;
     nvrtcResult result = nvrtc.nvrtcCreateProgram(&program, source, "kernel.cu", 0, NULL, NULL);
     if (result != NVRTC_SUCCESS) {

@@ -9,7 +9,8 @@ typedef struct {
 } Plan;
 
 static const Routine *find_routine(const Device *device, const assay_problem *problem) {
-    for (const Routine *routine = device->routines; routine != NULL && routine->op != NULL; routine++) {
+    for (const Routine *routine = device->routines; routine != NULL && routine->op != NULL;
+         routine++) {
         if (assay_is_op(problem, routine->op)) {
             return routine;
         }
@@ -40,7 +41,8 @@ static assay_status compile_kernel(Device *device, const Launch *launch, void **
                                 : assay_say(message, ASSAY_ERROR, "out of memory");
         free(source);
     }
-    return status == ASSAY_OK ? device->find_kernel(*program, entry->name, kernel, message) : status;
+    return status == ASSAY_OK ? device->find_kernel(*program, entry->name, kernel, message)
+                              : status;
 }
 
 /* Runtimes finish compiling at the first launch, and libraries at a routine's first call of each
@@ -82,7 +84,8 @@ void device_release(void *self, void *plan) {
 }
 
 /* Neither a kernel's arguments nor a library's handle may be used by two threads at once. */
-assay_status device_run(void *self, const assay_problem *problem, void *plan, assay_message *message) {
+assay_status device_run(void *self, const assay_problem *problem, void *plan,
+                        assay_message *message) {
     Device *device = self;
     const Plan *own = plan;
     if (element_count(output_of(problem)) == 0) {

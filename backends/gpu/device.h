@@ -19,7 +19,8 @@ typedef struct {
 
 typedef struct {
     assay_status (*compile)(const char *source, void **program, assay_message *message);
-    assay_status (*find_kernel)(void *program, const char *name, void **kernel, assay_message *message);
+    assay_status (*find_kernel)(void *program, const char *name, void **kernel,
+                                assay_message *message);
     assay_status (*launch)(void *kernel, const Launch *launch, assay_message *message);
     assay_status (*wait)(void *self, assay_message *message);
     const Routine *routines; /* ends with an empty row; NULL for none */
@@ -38,4 +39,5 @@ assay_status device_query(void *self, const assay_problem *problem, assay_arithm
 assay_status device_prepare(void *self, const assay_problem *problem, void **plan,
                             assay_message *message);
 void device_release(void *self, void *plan);
-assay_status device_run(void *self, const assay_problem *problem, void *plan, assay_message *message);
+assay_status device_run(void *self, const assay_problem *problem, void *plan,
+                        assay_message *message);

@@ -41,7 +41,8 @@ static void plan_matmul(const assay_problem *problem, Choices choices, Launch *l
     }
     launch->kernel = choices.naive_matmul ? KERNEL_MATMUL_NAIVE : KERNEL_MATMUL_TILED;
     launch->threads = (uint32_t)(tiling.threads_down * tiling.threads_across);
-    set_tiles(launch, gemm.batch, gemm.grids[GEMM_C], (int64_t)tiling.threads_down * tiling.own_rows,
+    set_tiles(launch, gemm.batch, gemm.grids[GEMM_C],
+              (int64_t)tiling.threads_down * tiling.own_rows,
               (int64_t)tiling.threads_across * tiling.own_columns);
     launch->arguments.integers[2] = gemm.alpha != 0 ? gemm.k : 0;
     set_scalar(launch, 0, gemm.alpha);
@@ -59,14 +60,16 @@ static void plan_copy(const assay_problem *problem, Choices choices, Launch *lau
     }
     Grid x = walk_grid(&walk, 0);
     int64_t side = tiling.map_side;
-    bool transposing = llabs(x.row_stride) < llabs(x.column_stride) && least(x.rows, x.columns) >= side / 4;
+    bool transposing =
+        llabs(x.row_stride) < llabs(x.column_stride) && least(x.rows, x.columns) >= side / 4;
     int64_t width_bits = 0;
     while (INT64_C(1) << width_bits < (transposing ? side : least(x.columns, side * side))) {
         width_bits++;
     }
     launch->kernel = KERNEL_COPY;
     launch->threads = (uint32_t)tiling.map_threads;
-    set_tiles(launch, walk_grid_count(&walk), x, side * side >> width_bits, INT64_C(1) << width_bits);
+    set_tiles(launch, walk_grid_count(&walk), x, side * side >> width_bits,
+              INT64_C(1) << width_bits);
     arguments->integers[2] = width_bits;
     arguments->integers[3] = transposing;
 }

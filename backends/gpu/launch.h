@@ -27,7 +27,8 @@ typedef struct {
     KernelId kernel;
     Variant variant;
     uint32_t threads;
-    uint32_t groups[2]; /* each below 2^16, which every device can launch; none if there is no work */
+    uint32_t
+        groups[2]; /* each below 2^16, which every device can launch; none if there is no work */
     void *buffers[KERNEL_OPERANDS];
     Arguments arguments;
 } Launch;

@@ -4,7 +4,8 @@
 
 /* Defines `name` as the text of a file under backends/. */
 #define EMBED(name, path)                                                                          \
-    __asm__(".pushsection .rodata\n" #name ": .incbin \"" BACKENDS_FOLDER path "\"\n.byte 0\n.popsection");        \
+    __asm__(".pushsection .rodata\n" #name ": .incbin \"" BACKENDS_FOLDER path                     \
+            "\"\n.byte 0\n.popsection");                                                           \
     __attribute__((visibility("hidden"))) extern const char name[]
 
 EMBED(dialect_text, "gpu/kernels/dialect.h");
@@ -32,7 +33,8 @@ Tiling tiling_for(bool gpu, Variant variant) {
 }
 
 char *program_source(KernelFile file, bool gpu, Variant variant) {
-    static const char *const texts[FILE_COUNT] = {[FILE_MATMUL] = matmul_text, [FILE_COPY] = copy_text};
+    static const char *const texts[FILE_COUNT] = {
+        [FILE_MATMUL] = matmul_text, [FILE_COPY] = copy_text};
     Tiling tiling = tiling_for(gpu, variant);
     const struct {
         const char *name;
@@ -64,8 +66,8 @@ char *program_source(KernelFile file, bool gpu, Variant variant) {
     for (size_t i = 0; i < COUNT_OF(macros); i++) {
         (void)fprintf(stream, "#define %s %d\n", macros[i].name, macros[i].value);
     }
-    (void)fprintf(stream, "%s%s%s%s#line 1\n%s", dialect_text, numbers_text, arguments_text, elements_text,
-                  texts[file]);
+    (void)fprintf(stream, "%s%s%s%s#line 1\n%s", dialect_text, numbers_text, arguments_text,
+                  elements_text, texts[file]);
     (void)fclose(stream);
     return source;
 }

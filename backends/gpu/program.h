@@ -6,7 +6,13 @@
 typedef enum { FILE_MATMUL, FILE_COPY, FILE_COUNT } KernelFile;
 
 /* Kernels work in f32 or f64, on operands that all have that type or on any. */
-typedef enum { VARIANT_F32, VARIANT_ANY_IN_F32, VARIANT_F64, VARIANT_ANY_IN_F64, VARIANT_COUNT } Variant;
+typedef enum {
+    VARIANT_F32,
+    VARIANT_ANY_IN_F32,
+    VARIANT_F64,
+    VARIANT_ANY_IN_F64,
+    VARIANT_COUNT
+} Variant;
 
 /* Each field is a macro of the same name, in capitals, in the kernels. */
 typedef struct {

@@ -7,11 +7,11 @@
 #include <limits.h>
 #include <stdlib.h>
 
-#define FUNCTIONS(X) X(CLBlastSgemm) X(CLBlastDgemm)
+#define FUNCTIONS(EACH)                                                                            \
+    EACH(CLBlastSgemm)                                                                             \
+    EACH(CLBlastDgemm)
 
-static struct {
-    FUNCTIONS(FUNCTION_FIELD)
-} clblast;
+static struct { FUNCTIONS(FUNCTION_FIELD) } clblast;
 
 /* Calls the routine for the problem's type, with Number as that type. */
 #define CALL(code, problem, stem, ...)                                                             \
@@ -26,8 +26,9 @@ static struct {
     } while (0)
 
 static assay_status check(CLBlastStatusCode code, assay_message *message) {
-    return code == CLBlastSuccess ? ASSAY_OK
-                                  : assay_say(message, ASSAY_ERROR, "CLBlast failed with error %d", code);
+    return code == CLBlastSuccess
+               ? ASSAY_OK
+               : assay_say(message, ASSAY_ERROR, "CLBlast failed with error %d", code);
 }
 
 static CLBlastTranspose transposition(bool transposed) {
@@ -47,7 +48,8 @@ static assay_status query_operands(const assay_problem *problem, assay_message *
             reach += tensor->shape[axis] * llabs(tensor->strides[axis]) * (tensor->shape[axis] > 1);
         }
         if (element_count(tensor) == 0 || reach > INT32_MAX) {
-            return assay_say(message, ASSAY_UNSUPPORTED, "CLBlast takes operands of 1 to 2^31 elements");
+            return assay_say(message, ASSAY_UNSUPPORTED,
+                             "CLBlast takes operands of 1 to 2^31 elements");
         }
     }
     return ASSAY_OK;
@@ -58,7 +60,8 @@ static assay_status query_gemm(const assay_problem *problem, assay_arithmetic *a
     (void)arithmetic;
     Gemm gemm = gemm_of(problem);
     assay_status status = query_operands(problem, message);
-    return status == ASSAY_OK ? gemm_blas_layout(&gemm, INT32_MAX, &(BlasLayout){0}, message) : status;
+    return status == ASSAY_OK ? gemm_blas_layout(&gemm, INT32_MAX, &(BlasLayout){0}, message)
+                              : status;
 }
 
 static assay_status run_gemm(const assay_problem *problem, assay_message *message) {
@@ -75,9 +78,10 @@ static assay_status run_gemm(const assay_problem *problem, assay_message *messag
         }
         CALL(code, problem, gemm, layout.row_major ? CLBlastLayoutRowMajor : CLBlastLayoutColMajor,
              transposition(layout.transposed[GEMM_A]), transposition(layout.transposed[GEMM_B]),
-             (size_t)gemm.m, (size_t)gemm.n, (size_t)gemm.k, (Number)gemm.alpha, operands[GEMM_A].buffer,
-             offsets[GEMM_A], (size_t)layout.leading[GEMM_A], operands[GEMM_B].buffer, offsets[GEMM_B],
-             (size_t)layout.leading[GEMM_B], (Number)gemm.beta, operands[GEMM_C].buffer, offsets[GEMM_C],
+             (size_t)gemm.m, (size_t)gemm.n, (size_t)gemm.k, (Number)gemm.alpha,
+             operands[GEMM_A].buffer, offsets[GEMM_A], (size_t)layout.leading[GEMM_A],
+             operands[GEMM_B].buffer, offsets[GEMM_B], (size_t)layout.leading[GEMM_B],
+             (Number)gemm.beta, operands[GEMM_C].buffer, offsets[GEMM_C],
              (size_t)layout.leading[GEMM_C]);
     }
     return check(code, message);
@@ -87,8 +91,13 @@ assay_status clblast_open(const Routine **routines, assay_description *descripti
                           assay_message *message) {
     static const Routine all[] = {{"matmul", query_gemm, run_gemm}, {0}};
     *routines = all;
-    assay_status status =
-        library_load("libclblast.so.1", (const char *[]){FUNCTIONS(FUNCTION_NAME) NULL}, &clblast, message);
+    assay_status status = library_load(
+        "libclblast.so.1",
+        (const char *[]) {
+            FUNCTIONS(FUNCTION_NAME)
+            NULL
+        },
+        &clblast, message);
     if (status == ASSAY_OK) {
         (void)snprintf(description->driver, ASSAY_TEXT_SIZE, "%.150s %.100s", description->library,
                        description->version);

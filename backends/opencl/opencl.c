@@ -11,8 +11,9 @@ static cl_device_id chosen;
 static cl_context context;
 
 static assay_status check(cl_int code, const char *call, assay_message *message) {
-    return code == CL_SUCCESS ? ASSAY_OK
-                              : assay_say(message, ASSAY_ERROR, "%s failed with error %d", call, code);
+    return code == CL_SUCCESS
+               ? ASSAY_OK
+               : assay_say(message, ASSAY_ERROR, "%s failed with error %d", call, code);
 }
 
 /* Zero if the device does not say. Narrower answers fill the low bytes. */
@@ -67,14 +68,16 @@ static assay_status compile(const char *source, void **compiled, assay_message *
     return ASSAY_ERROR;
 }
 
-static assay_status find_kernel(void *program, const char *name, void **kernel, assay_message *message) {
+static assay_status find_kernel(void *program, const char *name, void **kernel,
+                                assay_message *message) {
     cl_int code;
     *kernel = clCreateKernel(program, name, &code);
     return check(code, "clCreateKernel", message);
 }
 
 static assay_status launch_kernel(void *kernel, const Launch *launch, assay_message *message) {
-    cl_int code = clSetKernelArg(kernel, KERNEL_OPERANDS, sizeof launch->arguments, &launch->arguments);
+    cl_int code =
+        clSetKernelArg(kernel, KERNEL_OPERANDS, sizeof launch->arguments, &launch->arguments);
     for (cl_uint i = 0; i < KERNEL_OPERANDS && code == CL_SUCCESS; i++) {
         code = clSetKernelArg(kernel, i, sizeof(cl_mem), &launch->buffers[i]);
     }
@@ -83,8 +86,9 @@ static assay_status launch_kernel(void *kernel, const Launch *launch, assay_mess
     }
     const size_t local[] = {launch->threads, 1};
     const size_t global[] = {(size_t)launch->groups[0] * launch->threads, launch->groups[1]};
-    return check(clEnqueueNDRangeKernel(opencl_queue, kernel, 2, NULL, global, local, 0, NULL, NULL),
-                 "clEnqueueNDRangeKernel", message);
+    return check(
+        clEnqueueNDRangeKernel(opencl_queue, kernel, 2, NULL, global, local, 0, NULL, NULL),
+        "clEnqueueNDRangeKernel", message);
 }
 
 static assay_status wait_for_queue(void *self, assay_message *message) {
@@ -100,7 +104,8 @@ static void describe(assay_description *description) {
     clGetDeviceInfo(chosen, CL_DRIVER_VERSION, ASSAY_TEXT_SIZE, description->version, NULL);
     clGetDeviceInfo(chosen, CL_DEVICE_VERSION, sizeof version, version, NULL);
     assay_add_property(description, "opencl", version);
-    assay_add_number(description, "compute_units", (long long)device_number(chosen, CL_DEVICE_MAX_COMPUTE_UNITS));
+    assay_add_number(description, "compute_units",
+                     (long long)device_number(chosen, CL_DEVICE_MAX_COMPUTE_UNITS));
     description->thread_safe = true;
     description->prepare_seconds = DEVICE_PREPARE_SECONDS;
 }
@@ -133,12 +138,14 @@ static assay_status open_backend(const assay_config *config, void **self,
 static assay_status allocate(void *self, size_t size, void **buffer, assay_message *message) {
     (void)self;
     if (size > device_number(chosen, CL_DEVICE_MAX_MEM_ALLOC_SIZE)) {
-        return assay_say(message, ASSAY_UNSUPPORTED, "an operand spans more than the device can allocate at once");
+        return assay_say(message, ASSAY_UNSUPPORTED,
+                         "an operand spans more than the device can allocate at once");
     }
     cl_int code;
     *buffer = clCreateBuffer(context, CL_MEM_READ_WRITE, size, NULL, &code);
     return code == CL_MEM_OBJECT_ALLOCATION_FAILURE
-               ? assay_say(message, ASSAY_UNSUPPORTED, "the operands do not fit the device's memory")
+               ? assay_say(message, ASSAY_UNSUPPORTED,
+                           "the operands do not fit the device's memory")
                : check(code, "clCreateBuffer", message);
 }
 
@@ -150,23 +157,26 @@ static void deallocate(void *self, void *buffer) {
 static assay_status upload(void *self, void *buffer, size_t offset, const void *source, size_t size,
                            assay_message *message) {
     (void)self;
-    return check(clEnqueueWriteBuffer(opencl_queue, buffer, CL_TRUE, offset, size, source, 0, NULL, NULL),
-                 "clEnqueueWriteBuffer", message);
+    return check(
+        clEnqueueWriteBuffer(opencl_queue, buffer, CL_TRUE, offset, size, source, 0, NULL, NULL),
+        "clEnqueueWriteBuffer", message);
 }
 
 static assay_status download(void *self, void *buffer, size_t offset, void *target, size_t size,
                              assay_message *message) {
     (void)self;
-    return check(clEnqueueReadBuffer(opencl_queue, buffer, CL_TRUE, offset, size, target, 0, NULL, NULL),
-                 "clEnqueueReadBuffer", message);
+    return check(
+        clEnqueueReadBuffer(opencl_queue, buffer, CL_TRUE, offset, size, target, 0, NULL, NULL),
+        "clEnqueueReadBuffer", message);
 }
 
 const assay_backend assay_module = {
     .version = ASSAY_BACKEND_VERSION,
     .summary = "assay's GPU kernels, or CLBlast, on an OpenCL device.",
-    .options = (const assay_option[]){{"matmul", "tiled|naive|clblast", "whose kernel; default: tiled"},
-                                      {"tiles", "gpu|cpu", "tile sizes; default: by the device's type"},
-                                      {0}},
+    .options =
+        (const assay_option[]){{"matmul", "tiled|naive|clblast", "whose kernel; default: tiled"},
+                               {"tiles", "gpu|cpu", "tile sizes; default: by the device's type"},
+                               {0}},
     .devices = list_devices,
     .open = open_backend,
     .query = device_query,

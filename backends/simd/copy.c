@@ -42,7 +42,8 @@ void run_copy(const assay_problem *problem, int32_t threads) {
         return;
     }
     bool transposing = llabs(x.row_stride) < llabs(x.column_stride);
-    job.width = least(x.columns, BLOCK_ELEMENTS / (transposing ? least(x.rows, TRANSPOSED_SIDE) : 1));
+    job.width =
+        least(x.columns, BLOCK_ELEMENTS / (transposing ? least(x.rows, TRANSPOSED_SIDE) : 1));
     job.height = least(x.rows, BLOCK_ELEMENTS / job.width);
     job.down = divide_up(x.rows, job.height);
     job.across = divide_up(x.columns, job.width);

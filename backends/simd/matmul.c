@@ -33,7 +33,8 @@ static Product member_of(const Job *job, int64_t index) {
     int64_t within = index < job->run ? index : index % job->run;
     for (int32_t operand = 0; operand < GEMM_OPERANDS; operand++) {
         int64_t offset = index > within ? gemm_offset(job->problem, operand, index - within) : 0;
-        views[operand]->data += (offset + within * job->strides[operand]) * views[operand]->element_size;
+        views[operand]->data +=
+            (offset + within * job->strides[operand]) * views[operand]->element_size;
     }
     return product;
 }

@@ -8,7 +8,7 @@ enum {
     DEPTH = 2048 / sizeof(Real),
     WIDTH = VECTOR_BITS == 512 ? 256 : 96, /* of b's block: 512 or 192 KiB */
     HEIGHT = 1536,                         /* of the part of a, or of c, held in scratch memory */
-    LINE = 64 / sizeof(Real),              /* added to strides, so that rows spread over cache sets */
+    LINE = 64 / sizeof(Real), /* added to strides, so that rows spread over cache sets */
     STAGED_WIDTH = 1024,
     UNPACKED_BYTES = 40 << 10,
     PACKED_ROWS = 16,
@@ -45,7 +45,8 @@ static void pack(const View *b, Real *packed) {
     for (int64_t row = 0; row < b->grid.rows; row += band) {
         for (int64_t column = 0; column < b->grid.columns; column += TILE_COLUMNS) {
             View part = view_block(*b, row, band, column, TILE_COLUMNS);
-            view_load(&part, (Rows){packed + column * b->grid.rows + row * TILE_COLUMNS, TILE_COLUMNS});
+            view_load(&part,
+                      (Rows){packed + column * b->grid.rows + row * TILE_COLUMNS, TILE_COLUMNS});
         }
     }
 }
@@ -127,8 +128,13 @@ static void multiply_packing(const Product *product, Panels panels, Scratch *scr
 static void multiply_into(const Product *product, Rows c, Scratch *scratch) {
     const Grid *b = &product->b.grid;
     int64_t m = product->a.grid.rows;
-    Panels panels = {m, b->columns, product->alpha == 0 ? 0 : b->rows, .c = c, .a_step = 1,
-                     .alpha = product->alpha, .beta = product->beta};
+    Panels panels = {m,
+                     b->columns,
+                     product->alpha == 0 ? 0 : b->rows,
+                     .c = c,
+                     .a_step = 1,
+                     .alpha = product->alpha,
+                     .beta = product->beta};
     bool small = b->rows * b->columns * (int64_t)sizeof(Real) <= UNPACKED_BYTES;
     bool down_columns = b->columns == 1 || llabs(b->row_stride) < llabs(b->column_stride);
     if (panels.depth == 0) {
@@ -153,7 +159,8 @@ void product_multiply(const Product *product, void *scratch) {
         return;
     }
     int64_t height = even_part(whole->rows, HEIGHT, TILE_ROWS);
-    int64_t width = even_part(whole->columns, (in_place || height <= SKINNY_ROWS ? 4 : 1) * (int64_t)STAGED_WIDTH,
+    int64_t width = even_part(whole->columns,
+                              (in_place || height <= SKINNY_ROWS ? 4 : 1) * (int64_t)STAGED_WIDTH,
                               TILE_COLUMNS);
     for (int64_t row = 0; row < whole->rows; row += height) {
         for (int64_t column = 0; column < whole->columns; column += width) {

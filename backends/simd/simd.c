@@ -54,7 +54,8 @@ static assay_status open_backend(const assay_config *config, void **self,
     const char *wanted = assay_setting_or(config, "isa", NULL);
     for (size_t i = 0; i < COUNT_OF(instruction_sets) && chosen == NULL; i++) {
         const InstructionSet *set = &instruction_sets[i];
-        chosen = set->is_present() && (wanted == NULL || strcmp(wanted, set->name) == 0) ? set : NULL;
+        chosen =
+            set->is_present() && (wanted == NULL || strcmp(wanted, set->name) == 0) ? set : NULL;
     }
     if (chosen == NULL) {
         return assay_say(message, ASSAY_UNSUPPORTED, "this processor lacks %s", wanted);
@@ -104,7 +105,8 @@ static assay_status run(void *self, const assay_problem *problem, void *plan,
 const assay_backend assay_module = {
     .version = ASSAY_BACKEND_VERSION,
     .summary = "assay's own vectorised, threaded kernels.",
-    .options = (const assay_option[]){{"isa", CHOICES, "the instruction set; default: the best"}, {0}},
+    .options =
+        (const assay_option[]){{"isa", CHOICES, "the instruction set; default: the best"}, {0}},
     .open = open_backend,
     .query = query,
     .prepare = prepare,

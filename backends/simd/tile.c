@@ -1,6 +1,7 @@
 #include "backends/simd/tile.h"
 
-typedef void TileFunction(const Panels *panels, const Real *a, const Real *b, Real *c, int64_t tail);
+typedef void TileFunction(const Panels *panels, const Real *a, const Real *b, Real *c,
+                          int64_t tail);
 
 INLINE Vector load_maybe_part(const Real *source, bool part, int64_t count) {
     return part ? vector_load_part(source, count) : vector_load(source);
@@ -14,8 +15,10 @@ INLINE void multiply_tile(const Panels *panels, const Real *a, const Real *b, Re
     const int64_t b_stride = panels->b.stride;
     const int64_t c_stride = panels->c.stride;
     Vector sums[TILE_ROWS][TILE_VECTORS];
-    UNROLLED for (int64_t i = 0; i < rows; i++) {
-        UNROLLED for (int64_t j = 0; j < vectors; j++) {
+    UNROLLED
+    for (int64_t i = 0; i < rows; i++) {
+        UNROLLED
+        for (int64_t j = 0; j < vectors; j++) {
             sums[i][j] = (Vector){0};
             if (j * VECTOR_BITS % 512 == 0) {
                 __builtin_prefetch(c + i * c_stride + j * LANES, 1);
@@ -25,19 +28,24 @@ INLINE void multiply_tile(const Panels *panels, const Real *a, const Real *b, Re
 #pragma GCC unroll 2
     for (int64_t left = panels->depth; left > 0; left--, a += a_step, b += b_stride) {
         Vector row[TILE_VECTORS];
-        UNROLLED for (int64_t j = 0; j < vectors; j++) {
+        UNROLLED
+        for (int64_t j = 0; j < vectors; j++) {
             row[j] = load_maybe_part(b + j * LANES, ragged && j == vectors - 1, tail);
         }
-        UNROLLED for (int64_t i = 0; i < rows; i++) {
-            UNROLLED for (int64_t j = 0; j < vectors; j++) {
+        UNROLLED
+        for (int64_t i = 0; i < rows; i++) {
+            UNROLLED
+            for (int64_t j = 0; j < vectors; j++) {
                 sums[i][j] += a[i * a_stride] * row[j];
             }
         }
     }
     const Real alpha = panels->alpha;
     const Real beta = panels->beta;
-    UNROLLED for (int64_t i = 0; i < rows; i++) {
-        UNROLLED for (int64_t j = 0; j < vectors; j++) {
+    UNROLLED
+    for (int64_t i = 0; i < rows; i++) {
+        UNROLLED
+        for (int64_t j = 0; j < vectors; j++) {
             Real *target = c + i * c_stride + j * LANES;
             bool part = ragged && j == vectors - 1;
             Vector value = alpha * sums[i][j];
@@ -64,7 +72,8 @@ INLINE void multiply_tile(const Panels *panels, const Real *a, const Real *b, Re
         }                                                                                          \
     }
 #define NAME_TILE(rows, vectors) [(rows)-1][(vectors)-1] = tile_##rows##_##vectors,
-#define EACH_HEIGHT(F, width) F(1, width) F(2, width) F(3, width) F(4, width) F(5, width) F(6, width)
+#define EACH_HEIGHT(F, width)                                                                      \
+    F(1, width) F(2, width) F(3, width) F(4, width) F(5, width) F(6, width)
 #if VECTOR_REGISTERS == 32
 #define EACH_TILE(F) EACH_HEIGHT(F, 1) EACH_HEIGHT(F, 2) EACH_HEIGHT(F, 3) EACH_HEIGHT(F, 4)
 #else
@@ -93,9 +102,11 @@ void multiply_by_tiles(const Panels *panels) {
 INLINE void add_dot_terms(Vector sums[DOT_ROWS][DOT_COLUMNS], const Real *a, int64_t a_stride,
                           const Real *const b[DOT_COLUMNS], int64_t start, int64_t rows, bool part,
                           int64_t count) {
-    UNROLLED for (int64_t j = 0; j < DOT_COLUMNS; j++) {
+    UNROLLED
+    for (int64_t j = 0; j < DOT_COLUMNS; j++) {
         Vector column = load_maybe_part(b[j] + start, part, count);
-        UNROLLED for (int64_t i = 0; i < rows; i++) {
+        UNROLLED
+        for (int64_t i = 0; i < rows; i++) {
             sums[i][j] += load_maybe_part(a + i * a_stride + start, part, count) * column;
         }
     }
@@ -106,7 +117,8 @@ INLINE void multiply_dots(const Panels *panels, int64_t row, int64_t column, int
     const Real *a = panels->a.data + row * panels->a.stride;
     const Real *b[DOT_COLUMNS];
     Vector sums[DOT_ROWS][DOT_COLUMNS] = {0};
-    UNROLLED for (int64_t j = 0; j < DOT_COLUMNS; j++) {
+    UNROLLED
+    for (int64_t j = 0; j < DOT_COLUMNS; j++) {
         b[j] = panels->b.data + least(column + j, panels->columns - 1) * panels->b.stride;
     }
     int64_t start = 0;
@@ -116,9 +128,11 @@ INLINE void multiply_dots(const Panels *panels, int64_t row, int64_t column, int
     if (start < panels->depth) {
         add_dot_terms(sums, a, panels->a.stride, b, start, rows, true, panels->depth - start);
     }
-    UNROLLED for (int64_t i = 0; i < rows; i++) {
+    UNROLLED
+    for (int64_t i = 0; i < rows; i++) {
         Real *c = panels->c.data + (row + i) * panels->c.stride + column;
-        UNROLLED for (int64_t j = 0; j < DOT_COLUMNS; j++) {
+        UNROLLED
+        for (int64_t j = 0; j < DOT_COLUMNS; j++) {
             if (column + j < panels->columns) {
                 Real value = panels->alpha * vector_sum(sums[i][j]);
                 c[j] = panels->beta != 0 ? value + panels->beta * c[j] : value;
@@ -130,7 +144,8 @@ INLINE void multiply_dots(const Panels *panels, int64_t row, int64_t column, int
 void multiply_by_dots(const Panels *panels) {
     for (int64_t column = 0; column < panels->columns; column += DOT_COLUMNS) {
         for (int64_t row = 0; row < panels->rows; row += DOT_ROWS) {
-            UNROLLED for (int64_t rows = 1; rows <= DOT_ROWS; rows++) {
+            UNROLLED
+            for (int64_t rows = 1; rows <= DOT_ROWS; rows++) {
                 if (rows == least(panels->rows - row, DOT_ROWS)) {
                     multiply_dots(panels, row, column, rows);
                 }

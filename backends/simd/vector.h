@@ -82,7 +82,8 @@ INLINE Vector vector_load_part(const Real *source, int64_t count) {
     return BY_TYPE(_mm256_maskload)(source, (__m256i)first_lanes(count));
 #else
     Vector vector = {0};
-    UNROLLED for (int64_t lane = 0; lane < LANES; lane++) {
+    UNROLLED
+    for (int64_t lane = 0; lane < LANES; lane++) {
         vector[lane] = lane < count ? source[lane] : 0;
     }
     return vector;
@@ -97,7 +98,8 @@ INLINE void vector_store_part(Real *target, Vector vector, int64_t count) {
         vector_store(target, vector);
         return;
     }
-    UNROLLED for (int64_t lane = 0; lane < LANES - 1; lane++) {
+    UNROLLED
+    for (int64_t lane = 0; lane < LANES - 1; lane++) {
         if (lane < count) {
             target[lane] = vector[lane];
         }
@@ -110,14 +112,18 @@ INLINE void vector_store_part(Real *target, Vector vector, int64_t count) {
 
 /* Each round of interleaving rotates an element's row-and-column number by one bit. */
 INLINE void vectors_transpose(Vector rows[LANE_COUNT]) {
-    UNROLLED for (int64_t round = 1; round < LANES; round *= 2) {
+    UNROLLED
+    for (int64_t round = 1; round < LANES; round *= 2) {
         Vector mixed[LANE_COUNT];
-        UNROLLED for (int64_t i = 0; i < LANES / 2; i++) {
-            mixed[2 * i] = __builtin_shufflevector(rows[i], rows[i + LANES / 2], EACH_LANE(LOW_HALVES));
+        UNROLLED
+        for (int64_t i = 0; i < LANES / 2; i++) {
+            mixed[2 * i] =
+                __builtin_shufflevector(rows[i], rows[i + LANES / 2], EACH_LANE(LOW_HALVES));
             mixed[2 * i + 1] =
                 __builtin_shufflevector(rows[i], rows[i + LANES / 2], EACH_LANE(HIGH_HALVES));
         }
-        UNROLLED for (int64_t i = 0; i < LANES; i++) {
+        UNROLLED
+        for (int64_t i = 0; i < LANES; i++) {
             rows[i] = mixed[i];
         }
     }

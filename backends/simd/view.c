@@ -103,7 +103,8 @@ INLINE void move_rows_of(assay_dtype dtype, bool storing, View view, Rows rows) 
 
 /* One copy of the loops for each type. */
 INLINE void move_rows(bool storing, const View *view, Rows rows) {
-    UNROLLED for (int32_t dtype = ASSAY_F64; dtype <= ASSAY_BF16; dtype++) {
+    UNROLLED
+    for (int32_t dtype = ASSAY_F64; dtype <= ASSAY_BF16; dtype++) {
         if (view->dtype == (assay_dtype)dtype) {
             move_rows_of((assay_dtype)dtype, storing, *view, rows);
         }
@@ -120,12 +121,14 @@ static void store_rows(const View *view, Rows source) {
 
 INLINE void transpose_square(Rows target, Rows source, int64_t rows, int64_t columns) {
     Vector square[LANE_COUNT];
-    UNROLLED for (int64_t i = 0; i < LANES; i++) {
+    UNROLLED
+    for (int64_t i = 0; i < LANES; i++) {
         const Real *row = source.data + least(i, rows - 1) * source.stride;
         square[i] = columns == LANES ? vector_load(row) : vector_load_part(row, columns);
     }
     vectors_transpose(square);
-    UNROLLED for (int64_t j = 0; j < LANES; j++) {
+    UNROLLED
+    for (int64_t j = 0; j < LANES; j++) {
         if (j < columns && rows == LANES) {
             vector_store(target.data + j * target.stride, square[j]);
         } else if (j < columns) {
@@ -148,8 +151,9 @@ static void transpose_band(Rows target, Rows source, int64_t rows, int64_t colum
 }
 
 static bool runs_down_columns(const Grid *grid) {
-    return grid->rows > 1 && (grid->columns == 1 || (grid->row_stride != 0 &&
-                                                     llabs(grid->row_stride) < llabs(grid->column_stride)));
+    return grid->rows > 1 &&
+           (grid->columns == 1 ||
+            (grid->row_stride != 0 && llabs(grid->row_stride) < llabs(grid->column_stride)));
 }
 
 void view_load(const View *view, Rows target) {
@@ -166,8 +170,8 @@ void view_load(const View *view, Rows target) {
                 source = (Rows){staged[0], STAGED_LENGTH};
                 load_rows(&band, source);
             }
-            transpose_band((Rows){target.data + row * target.stride + column, target.stride}, source,
-                           band.grid.rows, band.grid.columns);
+            transpose_band((Rows){target.data + row * target.stride + column, target.stride},
+                           source, band.grid.rows, band.grid.columns);
         }
     }
 }
@@ -178,7 +182,9 @@ void view_store(const View *view, Rows source) {
         return;
     }
     _Alignas(Vector) Real staged[LANE_COUNT][STAGED_LENGTH];
-    View values = {(char *)source.data, REAL_DTYPE, sizeof(Real),
+    View values = {(char *)source.data,
+                   REAL_DTYPE,
+                   sizeof(Real),
                    {view->grid.rows, view->grid.columns, source.stride, 1}};
     for (int64_t column = 0; column < view->grid.columns; column += LANES) {
         for (int64_t row = 0; row < view->grid.rows; row += STAGED_LENGTH) {

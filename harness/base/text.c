@@ -80,7 +80,8 @@ char *text_shell_word(const char *word) {
 
 void text_append_integer(GString *text, int64_t value) {
     char digits[24];
-    g_string_append_len(text, digits, g_snprintf(digits, sizeof digits, "%" G_GINT64_FORMAT, value));
+    g_string_append_len(text, digits,
+                        g_snprintf(digits, sizeof digits, "%" G_GINT64_FORMAT, value));
 }
 
 void text_append_real(GString *text, double value) {

@@ -17,7 +17,8 @@ static bool read_literal_level(const AxisReader *reader, const Node *node, int32
         return document_fail(reader->document, node, reader->error,
                              "ragged values: a list of %d belongs here, like the first, not %s%.0d",
                              (int)literal->shape[axis],
-                             node->count > 0 ? "one of " : "a number or an empty list", node->count);
+                             node->count > 0 ? "one of " : "a number or an empty list",
+                             node->count);
     }
     for (int32_t i = 0; i < node->count; i++) {
         if (!read_literal_level(reader, node->items[i], axis + 1, literal)) {

@@ -49,8 +49,9 @@ static bool next_event(Reader *reader, yaml_event_t *event) {
 
 static Node *new_node(Reader *reader, NodeKind kind, int32_t line, const char *text) {
     Node *node = g_new(Node, 1);
-    *node = (Node){kind, line, .weight = 1,
-                   .text = *text != '\0' ? g_string_chunk_insert(reader->document->texts, text) : ""};
+    *node =
+        (Node){kind, line, .weight = 1,
+               .text = *text != '\0' ? g_string_chunk_insert(reader->document->texts, text) : ""};
     g_ptr_array_add(reader->document->nodes, node);
     return node;
 }
@@ -177,7 +178,8 @@ static Node *read_node(Reader *reader, const yaml_event_t *event, int32_t depth)
         node = new_node(reader, NODE_MAP, line, "");
         anchor = event->data.mapping_start.anchor;
     }
-    bool opens = event->type == YAML_SEQUENCE_START_EVENT || event->type == YAML_MAPPING_START_EVENT;
+    bool opens =
+        event->type == YAML_SEQUENCE_START_EVENT || event->type == YAML_MAPPING_START_EVENT;
     if (!admit(reader, node, line, depth) || (opens && !read_items(reader, node, depth))) {
         return NULL;
     }

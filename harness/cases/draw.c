@@ -4,7 +4,8 @@
 #include "harness/cases/resolve.h"
 
 #define PICK(random, ...)                                                                          \
-    ((const double[]){__VA_ARGS__}[random_below(random, G_N_ELEMENTS(((const double[]){__VA_ARGS__})))])
+    ((const double[]){                                                                             \
+        __VA_ARGS__}[random_below(random, G_N_ELEMENTS(((const double[]){__VA_ARGS__})))])
 
 /* Of flops and of resident bytes. One case in LARGE_ODDS may be LARGE_FACTOR times larger. */
 #define USUAL_FLOPS 2e7
@@ -23,7 +24,8 @@ static int64_t draw_size(Random *random) {
     case 4:
     case 5:
     case 6:
-        return (int64_t)PICK(random, 4, 6, 8, 14, 16, 24, 32, 48, 64) * (1 + random_below(random, 5)) +
+        return (int64_t)PICK(random, 4, 6, 8, 14, 16, 24, 32, 48, 64) *
+                   (1 + random_below(random, 5)) +
                near;
     case 7:
         return (INT64_C(1) << (4 + random_below(random, 14))) + near;
@@ -91,9 +93,10 @@ static void draw_layout(Random *random, Case *item, int32_t operand) {
             value_set_integer(&keys[OPERAND_ORDER], random_one_in(random, 3));
         }
         if (random_one_in(random, 3)) {
-            value_set_integer(&keys[OPERAND_PAD], random_one_in(random, 40)
-                                                      ? (int64_t)PICK(random, 3e8, 0x1p30, 0x1p31 - 999)
-                                                      : (int64_t)PICK(random, 1, 2, 3, 5, 8, 16, 61));
+            value_set_integer(&keys[OPERAND_PAD],
+                              random_one_in(random, 40)
+                                  ? (int64_t)PICK(random, 3e8, 0x1p30, 0x1p31 - 999)
+                                  : (int64_t)PICK(random, 1, 2, 3, 5, 8, 16, 61));
         }
         if (random_one_in(random, 10)) {
             value_set_integer(&keys[OPERAND_STEP], (int64_t)PICK(random, 2, 3, -1, -2));
@@ -126,7 +129,8 @@ static bool is_affordable(const Case *item, double factor) {
         bytes += footprint_resident_bytes(&footprint);
     }
     factor /= (double)item->values[SLOT_CALLERS].integer;
-    return bytes <= factor * USUAL_BYTES && item->op->cost(&item->problem).flops <= factor * USUAL_FLOPS;
+    return bytes <= factor * USUAL_BYTES &&
+           item->op->cost(&item->problem).flops <= factor * USUAL_FLOPS;
 }
 
 static bool try_drawing(Random *random, const Drawing *drawing, const Op *op, Case *item) {
@@ -134,7 +138,8 @@ static bool try_drawing(Random *random, const Drawing *drawing, const Op *op, Ca
     value_set_integer(&item->values[SLOT_DTYPE], draw_dtype(random, drawing->dtypes));
     bool mixed = random_one_in(random, op->memory_bound ? 2 : 6);
     for (int32_t operand = 1; mixed && operand < op->operand_count; operand++) {
-        value_set_integer(&item->values[operand_slot(operand, OPERAND_DTYPE)], draw_dtype(random, NULL));
+        value_set_integer(&item->values[operand_slot(operand, OPERAND_DTYPE)],
+                          draw_dtype(random, NULL));
     }
     if (random_one_in(random, 3)) {
         value_set_integer(&item->values[SLOT_DATA],
@@ -157,7 +162,8 @@ static bool try_drawing(Random *random, const Drawing *drawing, const Op *op, Ca
 static void draw_case(const void *context, int64_t index, Case *item) {
     const Drawing *drawing = context;
     Random random = {random_at(drawing->seed, (uint64_t)index), 0};
-    const Op *const *ops = drawing->ops->len > 0 ? (const Op *const *)drawing->ops->pdata : op_table;
+    const Op *const *ops =
+        drawing->ops->len > 0 ? (const Op *const *)drawing->ops->pdata : op_table;
     int64_t op_count = drawing->ops->len > 0 ? drawing->ops->len : g_strv_length((char **)op_table);
     const Op *op = ops[random_below(&random, op_count)];
     double factor = random_one_in(&random, LARGE_ODDS) ? LARGE_FACTOR : 1;

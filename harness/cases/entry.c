@@ -49,7 +49,8 @@ bool entry_find_ops(const AxisReader *reader, const Node *defaults, const Node *
     for (int32_t i = 0; ops->len == 0 && i < entry->count; i++) {
         if (strchr(node_key(entry, i)->text, ':') != NULL) {
             return document_fail(reader->document, entry, reader->error,
-                                 "put a space after the colon in '%.80s'", node_key(entry, i)->text);
+                                 "put a space after the colon in '%.80s'",
+                                 node_key(entry, i)->text);
         }
     }
     return ops->len > 0 ||
@@ -74,7 +75,8 @@ static bool refuse_key(const AxisReader *reader, const Op *op, const char *group
     }
     if (strpbrk(key->text, ":=") != NULL) {
         return document_fail(reader->document, key, reader->error,
-                             "write '%.80s' as KEY: VALUE, with a space after the colon", key->text);
+                             "write '%.80s' as KEY: VALUE, with a space after the colon",
+                             key->text);
     }
     g_autofree char *kind = g_strdup_printf("%s key", group != NULL ? group : op->name);
     text_unknown(reader->error, kind, key->text, (const char *const *)known->pdata);
@@ -99,8 +101,9 @@ static bool gather(const AxisReader *reader, const Op *op, const char *group, co
                 if (value->kind != NODE_MAP) {
                     return document_fail(reader->document, value, reader->error,
                                          "'%s' takes a map, such as %s", own_group,
-                                         slot_operand(slot) < 0 ? "{rtol: 1e-3}"
-                                                                : "{order: col} or {values: [...]}");
+                                         slot_operand(slot) < 0
+                                             ? "{rtol: 1e-3}"
+                                             : "{order: col} or {values: [...]}");
                 }
                 if (!gather(reader, op, own_group, value, nodes)) {
                     return false;

@@ -156,7 +156,8 @@ int64_t range_at(const Range *range, int64_t index) {
 bool range_contains(const Range *range, int64_t value) {
     if (!range->geometric) {
         int64_t distance = value - range->first;
-        return distance >= 0 && distance % range->step == 0 && distance / range->step < range->count;
+        return distance >= 0 && distance % range->step == 0 &&
+               distance / range->step < range->count;
     }
     for (int64_t i = 0; i < range->count; i++) {
         if (range_at(range, i) == value) {

@@ -47,8 +47,8 @@ static void resolve_dtypes(Case *item) {
 }
 
 /* A list may leave out leading axes of size one. */
-static bool check_length(Case *item, const assay_tensor *tensor, const Value *list,
-                         const char *key, GError **error) {
+static bool check_length(Case *item, const assay_tensor *tensor, const Value *list, const char *key,
+                         GError **error) {
     bool fits = list->count <= tensor->rank;
     for (int32_t axis = 0; axis < tensor->rank - list->count; axis++) {
         fits &= tensor->shape[axis] == 1;
@@ -133,7 +133,8 @@ static bool resolve_layout(Case *item, int32_t operand, GError **error) {
         pad = 0;
     }
     if (tensor == problem_output(&item->problem) && footprint_of(tensor).aliased) {
-        return case_fail(item, operand_key(item, operand, explicit ? OPERAND_STRIDES : OPERAND_STEP),
+        return case_fail(item,
+                         operand_key(item, operand, explicit ? OPERAND_STRIDES : OPERAND_STEP),
                          error, "the elements of the output %s overlap in memory", tensor->name);
     }
     return true;
@@ -169,7 +170,8 @@ static bool check_expectation(Case *item, GError **error) {
     const Op *op = item->op;
     int32_t output = op->operand_count - 1;
     const Value *expect = operand_key(item, output, OPERAND_EXPECT);
-    for (int32_t operand = 0; expect->set && operand < op_read_operands(op, &item->problem); operand++) {
+    for (int32_t operand = 0; expect->set && operand < op_read_operands(op, &item->problem);
+         operand++) {
         if (!operand_key(item, operand, OPERAND_VALUES)->set) {
             return case_fail(item, expect, error, "'expect' needs the 'values' of %s",
                              op->operands[operand].name);

@@ -64,7 +64,8 @@ static bool is_listed(GPtrArray *wanted, const void *item) {
 
 bool selection_init(Selection *selection, const Suite *suite, const Filters *filters,
                     GError **error) {
-    *selection = (Selection){suite, g_array_new(FALSE, FALSE, sizeof(uint32_t)), suite_size(suite), 0};
+    *selection =
+        (Selection){suite, g_array_new(FALSE, FALSE, sizeof(uint32_t)), suite_size(suite), 0};
     g_autoptr(GPtrArray) ops = g_ptr_array_new();
     g_autoptr(GPtrArray) dtypes = g_ptr_array_new();
     g_auto(GStrv) tags = split_lists(filters->tags);
@@ -104,9 +105,9 @@ bool selection_init(Selection *selection, const Suite *suite, const Filters *fil
     return selection->indices->len > 0 ||
            fail(error, "none of the %" G_GINT64_FORMAT " cases is selected%s", suite_size(suite),
                 filters->globs != NULL ? "; --filter must match a whole id or name, as '*k=3*' does"
-                : text_find(HUGE_TAG, suite_all_tags(suite)) >= 0
-                    ? "; those tagged " HUGE_TAG " need --tag " HUGE_TAG
-                    : "");
+                : text_find(HUGE_TAG, suite_all_tags(suite)) >= 0 ? "; those tagged " HUGE_TAG
+                                                                    " need --tag " HUGE_TAG
+                                                                  : "");
 }
 
 void selection_clear(Selection *selection) {

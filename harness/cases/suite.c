@@ -154,8 +154,12 @@ static bool add_entry(Suite *suite, const AxisReader *reader, const Node *defaul
         return document_fail(reader->document, name, reader->error, "'name' takes text");
     }
     for (guint i = 0; i < ops->len; i++) {
-        Part part = {reader->document, name != NULL ? name->text : NULL, entry->line, ops->pdata[i],
-                     tags, .space = entry_read(reader, ops->pdata[i], defaults, entry)};
+        Part part = {reader->document,
+                     name != NULL ? name->text : NULL,
+                     entry->line,
+                     ops->pdata[i],
+                     tags,
+                     .space = entry_read(reader, ops->pdata[i], defaults, entry)};
         if (part.space == NULL || !add_part(suite, part, sample, reader->error)) {
             return false;
         }
@@ -172,8 +176,9 @@ static bool add_root(Suite *suite, const AxisReader *reader, const Node *root) {
         return false;
     }
     if (cases == NULL || cases->kind != NODE_LIST || node_find(root, "op") != NULL) {
-        return document_fail(reader->document, cases != NULL ? cases : root, reader->error,
-                             "a case file has 'cases:' and then a list of entries, each after '- '");
+        return document_fail(
+            reader->document, cases != NULL ? cases : root, reader->error,
+            "a case file has 'cases:' and then a list of entries, each after '- '");
     }
     if (defaults != NULL && defaults->kind != NODE_MAP &&
         (defaults->kind == NODE_LIST || *defaults->text != '\0')) {

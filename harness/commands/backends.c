@@ -7,8 +7,9 @@ static void print_instance(const Instance *instance) {
     static const char indent[] = "    ";
     g_autoptr(json_t) backend = record_of_backend(instance);
     bool ready = instance->hello.kind == HELLO_READY;
-    g_autofree char *text = ready ? digest_describe_backend(backend)
-                                  : g_strconcat("unavailable: ", instance->hello.message.text, NULL);
+    g_autofree char *text = ready
+                                ? digest_describe_backend(backend)
+                                : g_strconcat("unavailable: ", instance->hello.message.text, NULL);
     console_print_padded(INK_BOLD, instance->label, 10);
     console_print(ready ? INK_GREEN : INK_YELLOW, " %s", text);
     console_print(INK_PLAIN, "\n");
@@ -16,7 +17,7 @@ static void print_instance(const Instance *instance) {
     const char *name;
     const json_t *value;
     json_t *properties = json_object_get(backend, "properties");
-    json_object_foreach(properties, name, value) {
+    json_object_foreach (properties, name, value) {
         console_print(INK_PLAIN, "%s%s: %s\n", indent, name, record_text(properties, name));
     }
     console_print_block(INK_DIM, indent, instance->hello.options.text);
@@ -34,7 +35,8 @@ static int backends(const Options *options, GError **error) {
     for (guint i = 0; i < roster.unavailable->len; i++) {
         print_instance(roster.unavailable->pdata[i]);
     }
-    console_print(INK_DIM, "\nEach also takes label=, threads=, device=, compute= and env.NAME=.\n");
+    console_print(INK_DIM,
+                  "\nEach also takes label=, threads=, device=, compute= and env.NAME=.\n");
     return roster_require(&roster, error) ? EXIT_WELL : EXIT_UNDONE;
 }
 

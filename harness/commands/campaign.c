@@ -56,7 +56,8 @@ static void dump_failure(void *context, const Instance *instance, const Trial *t
         return;
     }
     g_autoptr(GMutexLocker) held = g_mutex_locker_new(&campaign->dumping);
-    char *title = g_strjoin("-", instance->label, trial->problem.op, reason_names[verdict->reason], NULL);
+    char *title =
+        g_strjoin("-", instance->label, trial->problem.op, reason_names[verdict->reason], NULL);
     int count = GPOINTER_TO_INT(g_hash_table_lookup(campaign->dump_counts, title));
     g_hash_table_replace(campaign->dump_counts, title, GINT_TO_POINTER(count + 1));
     g_autoptr(GError) error = NULL;
@@ -76,13 +77,15 @@ static void report_groups(Campaign *campaign, const LanePlan *lanes) {
     for (guint i = 0; i < groups->len; i++) {
         const Group *group = groups->pdata[i];
         if (console_is_terminal()) {
-            g_autofree char *status = g_strdup_printf("Shrinking failure %u of %u", i + 1, groups->len);
+            g_autofree char *status =
+                g_strdup_printf("Shrinking failure %u of %u", i + 1, groups->len);
             console_show_status(status);
         }
         InquestPlan plan = {lanes->source, campaign->known, &campaign->invocation, lanes->check,
                             fmin(seconds, 2 * (deadline - host_seconds()) / (groups->len - i))};
         g_hash_table_remove_all(campaign->dump_counts);
-        report(campaign, inquest_hold(&plan, group, campaign->roster->instances->pdata[group->backend]));
+        report(campaign,
+               inquest_hold(&plan, group, campaign->roster->instances->pdata[group->backend]));
     }
 }
 
@@ -90,7 +93,8 @@ static void report_stale_waivers(Campaign *campaign) {
     for (guint i = 0; i < campaign->known->waivers->len; i++) {
         const Waiver *waiver = campaign->known->waivers->pdata[i];
         if (waiver_is_stale(waiver)) {
-            json_t *record = json_pack("{s:s, s:I}", "type", "stale", "count", (json_int_t)waiver->passes);
+            json_t *record =
+                json_pack("{s:s, s:I}", "type", "stale", "count", (json_int_t)waiver->passes);
             json_object_update_new(record, record_of_waiver(waiver));
             report(campaign, record);
         }
@@ -111,11 +115,14 @@ static Known *load_known(char **paths, GError **error) {
 static void carry_out(Campaign *campaign, const LanePlan *plan, json_t *details) {
     const Options *options = campaign->options;
     double start = host_seconds();
-    json_t *run = record_of_run(options->command_line, options->seed, campaign->roster, campaign->known);
+    json_t *run =
+        record_of_run(options->command_line, options->seed, campaign->roster, campaign->known);
     json_object_update(run, details);
     json_object_set_new(run, "strict", json_boolean(options->strict));
-    json_object_set_new(run, "passes", plan->duration > 0 ? json_null() : json_integer(plan->passes));
-    json_object_set_new(run, "duration", plan->duration > 0 ? json_real(plan->duration) : json_null());
+    json_object_set_new(run, "passes",
+                        plan->duration > 0 ? json_null() : json_integer(plan->passes));
+    json_object_set_new(run, "duration",
+                        plan->duration > 0 ? json_real(plan->duration) : json_null());
     if (!report(campaign, run)) {
         return;
     }
@@ -123,7 +130,8 @@ static void carry_out(Campaign *campaign, const LanePlan *plan, json_t *details)
     if (interrupt_signal() == 0 && campaign->error == NULL) {
         report_groups(campaign, plan);
         report_stale_waivers(campaign);
-        report(campaign, record_of_summary(reporter_tally(campaign->reporter), host_seconds() - start));
+        report(campaign,
+               record_of_summary(reporter_tally(campaign->reporter), host_seconds() - start));
     }
 }
 
@@ -146,9 +154,15 @@ int campaign_run(const Options *options, CaseSource source, bool endless, json_t
         return EXIT_UNDONE;
     }
     g_autoptr(Ledger) ledger = ledger_new(source);
-    g_autoptr(GHashTable) dump_counts = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    Campaign campaign = {options, {options->program, options->timeout}, &roster, known, reporter,
-                         ledger,  .dump_counts = dump_counts};
+    g_autoptr(GHashTable) dump_counts =
+        g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    Campaign campaign = {options,
+                         {options->program, options->timeout},
+                         &roster,
+                         known,
+                         reporter,
+                         ledger,
+                         .dump_counts = dump_counts};
     int64_t default_passes = options->duration > 0 && !endless ? G_MAXINT32 : 1;
     LanePlan plan = {
         .source = source,

@@ -22,16 +22,19 @@ static void append_default(GString *text, const Key *key, bool of_operand) {
 }
 
 static void print_key(const Key *key, const char *group, bool of_operand) {
-    g_autofree char *name = g_strjoin(".", group != NULL ? group : key->name,
-                                      group != NULL ? key->name : NULL, NULL);
+    g_autofree char *name =
+        g_strjoin(".", group != NULL ? group : key->name, group != NULL ? key->name : NULL, NULL);
     g_autoptr(GString) fallback = g_string_new(NULL);
     append_default(fallback, key, of_operand);
     console_print(INK_PLAIN, "  %-16s%-10s%s", name, fallback->str, key->help);
-    for (size_t i = 1; key->choices != NULL && key->choices[2] != NULL && key->choices[i] != NULL; i++) {
+    for (size_t i = 1; key->choices != NULL && key->choices[2] != NULL && key->choices[i] != NULL;
+         i++) {
         console_print(INK_PLAIN, "%s%s", i == 1 ? ": " : ", ", key->choices[i]);
     }
-    for (int32_t id = 1; key->type == KEY_DTYPE && !of_operand && id <= dtype_stored_count(); id++) {
-        console_print(INK_PLAIN, "%s%s", id == 1 ? ": " : ", ", dtype_of((assay_dtype)id)->names[0]);
+    for (int32_t id = 1; key->type == KEY_DTYPE && !of_operand && id <= dtype_stored_count();
+         id++) {
+        console_print(INK_PLAIN, "%s%s", id == 1 ? ": " : ", ",
+                      dtype_of((assay_dtype)id)->names[0]);
     }
     console_print(INK_PLAIN, "\n");
 }
@@ -84,8 +87,9 @@ static void print_shared_keys(const Op *op) {
 
 static int ops(const Options *options, GError **error) {
     g_autoptr(GPtrArray) named = g_ptr_array_new_null_terminated(1, NULL, TRUE);
-    if (!filters_find_ops(&(Filters){.ops = *options->arguments != NULL ? options->arguments : NULL},
-                          named, error)) {
+    if (!filters_find_ops(
+            &(Filters){.ops = *options->arguments != NULL ? options->arguments : NULL}, named,
+            error)) {
         return EXIT_UNDONE;
     }
     const Op *const *shown = named->len > 0 ? (const Op *const *)named->pdata : op_table;

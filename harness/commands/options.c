@@ -34,30 +34,51 @@ static GArray *entries_for(uint32_t takes, Options *options, Numbers *numbers) {
         uint32_t group;
         GOptionEntry entry;
     } all[] = {
-        {TAKES_CASES, {"entry", 'e', 0, MANY, &options->entries, "A case entry; repeatable", "'op: ...'"}},
-        {TAKES_BACKENDS, {"backend", 'b', 0, MANY, &options->backends,
+        {TAKES_CASES,
+         {"entry", 'e', 0, MANY, &options->entries, "A case entry; repeatable", "'op: ...'"}},
+        {TAKES_BACKENDS,
+         {"backend", 'b', 0, MANY, &options->backends,
           "A backend instance; repeatable; default: every available one", "NAME[:KEY=VALUE,...]"}},
         {TAKES_KINDS, {"op", 0, 0, MANY, &options->filters.ops, "Only these ops", "OP,..."}},
-        {TAKES_KINDS, {"dtype", 0, 0, MANY, &options->filters.dtypes,
+        {TAKES_KINDS,
+         {"dtype", 0, 0, MANY, &options->filters.dtypes,
           "Only cases whose first operand has one of these types", "DTYPE,..."}},
-        {TAKES_CASES, {"tag", 0, 0, MANY, &options->filters.tags, "Only cases with one of these tags", "TAG,..."}},
-        {TAKES_CASES, {"filter", 0, 0, MANY, &options->filters.globs,
-          "Only cases whose id or name matches", "GLOB"}},
-        {TAKES_OUTPUT, {"output", 'o', 0, MANY, &options->outputs, "Write the results; repeatable", "FILE.jsonl"}},
-        {TAKES_CHECKING, {"seed", 0, 0, ONE, &numbers->seed, "For the data, or 'random'; default: 1", "N"}},
-        {TAKES_CHECKING, {"jobs", 'j', 0, ONE, &numbers->jobs,
+        {TAKES_CASES,
+         {"tag", 0, 0, MANY, &options->filters.tags, "Only cases with one of these tags",
+          "TAG,..."}},
+        {TAKES_CASES,
+         {"filter", 0, 0, MANY, &options->filters.globs, "Only cases whose id or name matches",
+          "GLOB"}},
+        {TAKES_OUTPUT,
+         {"output", 'o', 0, MANY, &options->outputs, "Write the results; repeatable",
+          "FILE.jsonl"}},
+        {TAKES_CHECKING,
+         {"seed", 0, 0, ONE, &numbers->seed, "For the data, or 'random'; default: 1", "N"}},
+        {TAKES_CHECKING,
+         {"jobs", 'j', 0, ONE, &numbers->jobs,
           "Small cases to check at once; default: the cores, up to 8", "N"}},
-        {TAKES_CHECKING, {"timeout", 0, 0, ONE, &numbers->timeout,
+        {TAKES_CHECKING,
+         {"timeout", 0, 0, ONE, &numbers->timeout,
           "For each call; default: 10, and more for large cases", "SECONDS"}},
-        {TAKES_REPEAT, {"repeat", 0, 0, ONE, &numbers->repeat, "Go through the cases N times, with new data", "N"}},
-        {TAKES_CHECKING, {"duration", 0, 0, ONE, &numbers->duration, "Keep going for this long", "SECONDS"}},
-        {TAKES_CHECKING, {"fail-fast", 0, 0, FLAG, &options->fail_fast, "Stop at the first failure", NULL}},
-        {TAKES_CHECKING, {"known", 0, 0, MANY, &options->known, "Excuse the failures listed here; repeatable", "FILE"}},
-        {TAKES_CHECKING, {"strict", 0, 0, FLAG, &options->strict, "Fail on unsupported and fixed cases too", NULL}},
-        {TAKES_CHECKING, {"shrink", 0, 0, ONE, &numbers->shrink,
+        {TAKES_REPEAT,
+         {"repeat", 0, 0, ONE, &numbers->repeat, "Go through the cases N times, with new data",
+          "N"}},
+        {TAKES_CHECKING,
+         {"duration", 0, 0, ONE, &numbers->duration, "Keep going for this long", "SECONDS"}},
+        {TAKES_CHECKING,
+         {"fail-fast", 0, 0, FLAG, &options->fail_fast, "Stop at the first failure", NULL}},
+        {TAKES_CHECKING,
+         {"known", 0, 0, MANY, &options->known, "Excuse the failures listed here; repeatable",
+          "FILE"}},
+        {TAKES_CHECKING,
+         {"strict", 0, 0, FLAG, &options->strict, "Fail on unsupported and fixed cases too", NULL}},
+        {TAKES_CHECKING,
+         {"shrink", 0, 0, ONE, &numbers->shrink,
           "Time to spend on each group of failures; default: 3", "SECONDS"}},
-        {TAKES_CHECKING, {"dump", 0, 0, ONE, &options->dump, "Save failing operands here, as .npy files", "DIR"}},
-        {TAKES_BACKENDS, {"verbose", 'v', 0, FLAG, &options->verbose, "Show what backends print", NULL}},
+        {TAKES_CHECKING,
+         {"dump", 0, 0, ONE, &options->dump, "Save failing operands here, as .npy files", "DIR"}},
+        {TAKES_BACKENDS,
+         {"verbose", 'v', 0, FLAG, &options->verbose, "Show what backends print", NULL}},
     };
     GArray *entries = g_array_new(TRUE, TRUE, sizeof(GOptionEntry));
     for (size_t i = 0; i < G_N_ELEMENTS(all); i++) {
@@ -75,7 +96,8 @@ static bool read_integer(const char *option, const char *text, int64_t least, in
         return false;
     }
     return text == NULL || (*value >= least && *value <= most) ||
-           fail(error, "%s must be from %" G_GINT64_FORMAT " to %" G_GINT64_FORMAT, option, least, most);
+           fail(error, "%s must be from %" G_GINT64_FORMAT " to %" G_GINT64_FORMAT, option, least,
+                most);
 }
 
 static bool read_seconds(const char *option, const char *text, bool may_be_zero, double *seconds,
@@ -94,7 +116,8 @@ static bool read_numbers(Options *options, const Numbers *numbers, GError **erro
     options->jobs = MIN(host_processor_count(), DEFAULT_MOST_JOBS);
     options->shrink = DEFAULT_SHRINK_SECONDS;
     bool valid =
-        read_integer("--seed", random_seed ? NULL : numbers->seed, 0, INT64_C(1) << 52, &seed, error) &&
+        read_integer("--seed", random_seed ? NULL : numbers->seed, 0, INT64_C(1) << 52, &seed,
+                     error) &&
         read_integer("-j", numbers->jobs, 1, MOST_JOBS, &options->jobs, error) &&
         read_integer("--repeat", numbers->repeat, 1, G_MAXINT32, &options->repeat, error) &&
         read_seconds("--timeout", numbers->timeout, false, &options->timeout, error) &&
@@ -118,7 +141,8 @@ static bool check_arguments(const Command *command, char **arguments, const GArr
         }
         g_autoptr(GPtrArray) names = g_ptr_array_new_null_terminated(1, g_free, TRUE);
         for (guint i = 0; i < entries->len; i++) {
-            g_ptr_array_add(names, g_strconcat("--", g_array_index(entries, GOptionEntry, i).long_name, NULL));
+            g_ptr_array_add(
+                names, g_strconcat("--", g_array_index(entries, GOptionEntry, i).long_name, NULL));
         }
         g_ptr_array_add(names, g_strdup("--help"));
         g_autofree char *name = g_strndup(*argument, strcspn(*argument, "="));

@@ -5,8 +5,8 @@
 
 /* The groups of options that a command takes. */
 enum {
-    TAKES_CASES = 1 << 0,   /* -e, --tag, --filter */
-    TAKES_KINDS = 1 << 1,   /* --op, --dtype */
+    TAKES_CASES = 1 << 0, /* -e, --tag, --filter */
+    TAKES_KINDS = 1 << 1, /* --op, --dtype */
     TAKES_BACKENDS = 1 << 2,
     TAKES_OUTPUT = 1 << 3,
     TAKES_CHECKING = 1 << 4,

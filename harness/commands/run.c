@@ -24,6 +24,7 @@ const Command run_command = {
                 "  assay run conformance -b blas:lib=libblis.so.4 -o results.jsonl\n"
                 "  assay run -e 'op: matmul, m: 1024, n: 1024, k: 1024' -b simd -b blas\n"
                 "  assay run my-cases.yaml --op matmul --dtype f16,bf16 --duration 600\n",
-    .takes = TAKES_CASES | TAKES_KINDS | TAKES_BACKENDS | TAKES_OUTPUT | TAKES_CHECKING | TAKES_REPEAT,
+    .takes =
+        TAKES_CASES | TAKES_KINDS | TAKES_BACKENDS | TAKES_OUTPUT | TAKES_CHECKING | TAKES_REPEAT,
     .run = run,
 };

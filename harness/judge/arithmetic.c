@@ -11,7 +11,8 @@ static bool is_accepted(const Dtype *declared, const Dtype *compute) {
 bool arithmetic_check(const assay_problem *problem, const Dtype *compute, Verdict *verdict) {
     const Dtype *accumulator = dtype_of(verdict->arithmetic.accumulator);
     const Dtype *operands = dtype_of(verdict->arithmetic.operands);
-    if (accumulator == NULL || (operands == NULL && verdict->arithmetic.operands != ASSAY_NO_DTYPE)) {
+    if (accumulator == NULL ||
+        (operands == NULL && verdict->arithmetic.operands != ASSAY_NO_DTYPE)) {
         verdict_set(verdict, STATUS_ERROR, REASON_BACKEND_ERROR,
                     "the backend declares its arithmetic in an unknown type");
         return false;
@@ -41,6 +42,7 @@ char *arithmetic_describe(const assay_arithmetic *arithmetic) {
     const Dtype *operands = dtype_of(arithmetic->operands);
     return g_strconcat(dtype_of(arithmetic->accumulator)->names[0], operands != NULL ? ", " : "",
                        operands != NULL ? operands->names[0] : "",
-                       operands != NULL ? " operands" : "", arithmetic->truncates ? ", truncating" : "",
+                       operands != NULL ? " operands" : "",
+                       arithmetic->truncates ? ", truncating" : "",
                        arithmetic->flushes_subnormals ? ", flushes subnormals" : "", NULL);
 }

@@ -19,7 +19,7 @@ ALWAYS_INLINE double larger(double left, double right) {
     return left > right ? left : right;
 }
 
-/* The kernel rounds a value that is itself off by up to `bound`, so the last place is taken there. */
+/* The kernel rounds a value that is off by up to `bound`, so the last place is taken there. */
 ALWAYS_INLINE double limit_of(const Rule *rule, const Expected *expected, int64_t i) {
     double magnitude = fabs(expected->value[i]);
     double bound = rule->allowance.floor + rule->allowance.weights[0] * expected->scales[0][i] +
@@ -41,8 +41,11 @@ ALWAYS_INLINE double error_of(const Rule *rule, const Expected *expected, double
         right = dtype_round(&rule->dtype, got) == dtype_round(&rule->dtype, value);
     } else {
         double reach = fabs(value) + limit;
-        right = (got == value) | ((got * value == (double)INFINITY) & (fabs(got) == (double)INFINITY) &
-                                  (reach >= rule->dtype.largest) & (fabs(value) < (double)INFINITY));
+        right =
+            (got == value) | ((got * value == (double)INFINITY) & (fabs(got) == (double)INFINITY) &
+                              (reach >= rule->dtype.largest) & (fabs(value) < (double)INFINITY));
+        /* A flushed subnormal, times infinity. */
+        right |= (got != got) & (fabs(value) == (double)INFINITY) & (rule->allowance.weights[1] * expected->scales[1][i] > 0);
     }
     bool wrong_zero = rule->allowance.signed_zeros & (got == 0) &
                       ((double_bits(got) ^ double_bits(value)) >> 63 != 0);

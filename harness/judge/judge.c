@@ -81,15 +81,16 @@ static Reason reason_for(const Comparison *comparison) {
             return poison == POISON_PADDING ? REASON_READ_PADDING : REASON_READ_IGNORED;
         }
     }
+    bool small = comparison->largest_difference <= comparison->largest_value / 32;
     if (trial->kind.recipe == RECIPE_WIDE || trial->kind.recipe == RECIPE_SUBNORMAL) {
-        return REASON_RANGE;
+        return small ? REASON_PRECISION : REASON_RANGE;
     }
     bool planted = trial->kind.recipe == RECIPE_SPECIAL || trial->given;
-    if (!isfinite(first->value) || first->got == first->value || (planted && !isfinite(first->got))) {
+    if (!isfinite(first->value) || first->got == first->value ||
+        (planted && !isfinite(first->got))) {
         return REASON_SPECIAL_VALUE;
     }
     /* Small integers survive any lost precision, so an error in them is a wrong term. */
-    bool small = comparison->largest_difference <= comparison->largest_value / 32;
     return small && !(trial->kind.recipe == RECIPE_EXACT && comparison->allowance.exact)
                ? REASON_PRECISION
                : REASON_WRONG_VALUE;
@@ -187,9 +188,9 @@ bool judge_expectation(Trial *trial, const assay_tensor *output, Verdict *verdic
     }
     assay_tensor listed = tensor_of_doubles(output, expect->literal->values);
     /* Whoever worked `expect` out may have used the values as written, before they were rounded. */
-    assay_arithmetic arithmetic = {
-        .accumulator = problem_working_type(&trial->problem)->id,
-        .operands = trial->given_round != NULL ? trial->given_round->id : ASSAY_NO_DTYPE};
+    assay_arithmetic arithmetic = {.accumulator = problem_working_type(&trial->problem)->id,
+                                   .operands = trial->given_round != NULL ? trial->given_round->id
+                                                                          : ASSAY_NO_DTYPE};
     Comparison comparison = begin(trial, &listed, &arithmetic);
     comparison.allowance.signed_zeros = false;
     compare_patches(&comparison, trial->patches, false);
@@ -198,7 +199,8 @@ bool judge_expectation(Trial *trial, const assay_tensor *output, Verdict *verdic
     }
     Mismatch mismatch = comparison.first;
     mismatch.value = mismatch.got;
-    dtype_of(output->dtype)->load(&mismatch.got, 1, tensor_element(output, mismatch.position), 1, 1);
+    dtype_of(output->dtype)
+        ->load(&mismatch.got, 1, tensor_element(output, mismatch.position), 1, 1);
     g_autoptr(GString) text = describe(output, &mismatch);
     append_number(text, "\nassay's own reference gives ", dtype_of(output->dtype),
                   comparison.first.value);

@@ -7,8 +7,9 @@ enum { MAP_ROWS = 16, MAP_COLUMNS = 64 };
 
 typedef struct {
     int64_t rows, columns;
-    int64_t cell_rows, cell_columns; /* powers of two, so that cells line up with a kernel's tiles */
-    uint64_t wrong[MAP_ROWS];        /* a bit for each cell */
+    int64_t cell_rows,
+        cell_columns;         /* powers of two, so that cells line up with a kernel's tiles */
+    uint64_t wrong[MAP_ROWS]; /* a bit for each cell */
 } ErrorMap;
 
 ErrorMap map_new(const assay_tensor *output);

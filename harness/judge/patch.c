@@ -19,7 +19,8 @@ static void cut(GArray *patches, Tile region, int64_t matrices, int64_t longest)
     if (region.rows == 0 || region.columns == 0) {
         return;
     }
-    int64_t columns = MIN(region.columns, MIN(TILE_ELEMENTS / MIN(region.rows, SQUARE_SIDE), longest));
+    int64_t columns =
+        MIN(region.columns, MIN(TILE_ELEMENTS / MIN(region.rows, SQUARE_SIDE), longest));
     int64_t rows = MIN(region.rows, MIN(TILE_ELEMENTS / columns, longest));
     int64_t together = TILE_ELEMENTS / (rows * columns);
     for (int64_t matrix = 0; matrix < matrices; matrix += together) {

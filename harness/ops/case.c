@@ -24,7 +24,8 @@ void value_set_list(Value *value, const int64_t *list, int32_t count) {
 
 bool value_equal(const Key *key, const Value *left, const Value *right) {
     if (key->type == KEY_LITERAL) {
-        return left->set == right->set && (!left->set || left->literal->hash == right->literal->hash);
+        return left->set == right->set &&
+               (!left->set || left->literal->hash == right->literal->hash);
     }
     if (key->type == KEY_SCALAR) {
         return left->real == right->real;

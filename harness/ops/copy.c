@@ -110,10 +110,11 @@ static Allowance allow(const assay_problem *problem, const DataFacts *facts,
 const Op copy_op = {
     .name = "copy",
     .formula = "y = transpose(x, axes), cast to y's dtype",
-    .notes = "Casts round to nearest even, once, and overflow to infinity. Zeros keep their sign. "
-             "A NaN stays a NaN, with any payload. `axes` is numpy.transpose's; ggml_permute takes "
-             "the inverse, with axes counted from the fastest, so the two agree on swaps and differ "
-             "on rotations.",
+    .notes =
+        "Casts round to nearest even, once, and overflow to infinity. Zeros keep their sign. "
+        "A NaN stays a NaN, with any payload. `axes` is numpy.transpose's; ggml_permute takes "
+        "the inverse, with axes counted from the fastest, so the two agree on swaps and differ "
+        "on rotations.",
     .keys = keys,
     .key_count = KEY_COUNT,
     .operands = {{"x", "[shape]"}, {"y", "[shape, permuted]"}},

@@ -63,8 +63,8 @@ static void infer_batch(Case *item, Value *batch) {
         lengthen(batch, MAX(batch->count, own.count));
         lengthen(&own, batch->count);
         for (int32_t axis = 0; axis < batch->count; axis++) {
-            batch->list[axis] = batch->list[axis] == 1 ? own.list[axis]
-                                                       : MAX(batch->list[axis], own.list[axis]);
+            batch->list[axis] =
+                batch->list[axis] == 1 ? own.list[axis] : MAX(batch->list[axis], own.list[axis]);
         }
     }
 }
@@ -148,9 +148,10 @@ static Allowance allow(const assay_problem *problem, const DataFacts *facts,
 const Op matmul_op = {
     .name = "matmul",
     .formula = "c = alpha a b + beta c",
-    .notes = "If beta is 0, c is not read; if alpha is 0, a and b are not. Otherwise NaN and "
-             "infinity spread as in IEEE 754, so 0 times infinity is NaN. -0 equals +0. With k = 0, "
-             "c becomes beta c.",
+    .notes =
+        "If beta is 0, c is not read; if alpha is 0, a and b are not. Otherwise NaN and "
+        "infinity spread as in IEEE 754, so 0 times infinity is NaN. -0 equals +0. With k = 0, "
+        "c becomes beta c.",
     .keys = keys,
     .key_count = KEY_COUNT,
     .operands = {{"a", "[batch, m, k]", .own_batch = true},

@@ -157,7 +157,8 @@ ALWAYS_INLINE void clear_block(Block *block, int64_t depth) {
 static bool needs_compensation(const Product *product, const DataFacts *facts) {
     bool wide = product->a.dtype->id == ASSAY_F64 || product->b.dtype->id == ASSAY_F64 ||
                 product->c.dtype->id == ASSAY_F64;
-    double reach = (double)product->a.columns * facts->largest[PRODUCT_A] * facts->largest[PRODUCT_B];
+    double reach =
+        (double)product->a.columns * facts->largest[PRODUCT_A] * facts->largest[PRODUCT_B];
     return wide && !(facts->integers && reach <= 0x1p53);
 }
 
@@ -213,8 +214,9 @@ VECTORISED static void finish_block(Block *block, const Product *product, const 
             add_compensated(beta, c, &value, &residue);
             values[j] = value;
             residues[j] = fabs(residue) < (double)INFINITY ? residue : 0;
-            double likely = fabs(alpha) * (a_norm * block->b_norms.squares[j] + root_k * fabs(sum)) +
-                            root_k * fabs(beta * c);
+            double likely =
+                fabs(alpha) * (a_norm * block->b_norms.squares[j] + root_k * fabs(sum)) +
+                root_k * fabs(beta * c);
             double worst = fabs(alpha) * block->magnitude[i][j] + fabs(beta * c);
             rounding[j] = cancelling ? likely : worst;
             flushing[j] = fabs(alpha) * (block->a_norms.subnormals[i] * b_largest +

@@ -15,7 +15,8 @@ static const Dtype *working_type(const Product *product) {
 }
 
 static Fill integers(const Dtype *dtype, double range, double zeros) {
-    return (Fill){FILL_INTEGERS, .scale = floor(fmax(1, fmin(fmin(range, 0x1p30), reach_of(dtype)))),
+    return (Fill){FILL_INTEGERS,
+                  .scale = floor(fmax(1, fmin(fmin(range, 0x1p30), reach_of(dtype)))),
                   .zeros = zeros};
 }
 
@@ -51,7 +52,7 @@ static void exact_data(const Product *product, Fill *fills) {
 }
 
 /* The largest integers whose sums stay exact in the accumulator, and inside the output's range.
- * `a_share` says how many of the bits go to A. Narrow outputs then have to round, often at a tie. */
+ * `a_share` says how many of the bits go to A. Narrow outputs must then round, often at a tie. */
 static void large_integer_data(const Product *product, double a_share, Fill *fills) {
     double alpha;
     double beta;
@@ -65,7 +66,7 @@ static void large_integer_data(const Product *product, double a_share, Fill *fil
     fills[PRODUCT_C] = integers(product->c.dtype, fmin(reach, largest) / (4 * beta), 0);
 }
 
-/* Exponents that the type can take while full mantissas, and their squares in double, stay normal. */
+/* Exponents at which the type's full mantissas, and their squares in double, stay normal. */
 static int32_t highest_exponent(const Dtype *dtype) {
     return MIN(ilogb(dtype->largest) * 3 / 4, 400);
 }
@@ -123,12 +124,14 @@ static void offset_data(const Product *product, Fill *fills) {
     }
 }
 
-/* In A, in B, in C, and in all three, where they meet: 0 * inf and inf - inf are NaN. */
+/* In A, in B, in C, and in all three, where they meet: 0 * inf and inf - inf are NaN. Other values
+ * are too large for any declared rounding or flushing to make such a zero of them. */
 static void special_data(const Product *product, int32_t variant, Fill *fills) {
     const int64_t lines[] = {product->a.rows, product->b.columns, product->c.rows};
     scaled_data(0, 0, fills);
     for (int32_t operand = PRODUCT_A; operand <= PRODUCT_C; operand++) {
-        if (variant == operand || variant == 3) {
+        fills[operand].least = 0x1p-6;
+ if (variant == operand || variant == 3) {
             fills[operand].specials = CLAMP(lines[operand] / 2, 1, 5);
         }
     }

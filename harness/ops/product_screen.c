@@ -150,7 +150,8 @@ static void *prepare(const assay_problem *problem, bool exact, uint64_t key) {
         Number *sums = x + n + matrix * m;
         memset(inner, 0, (size_t)k * sizeof *inner);
         multiply((Multiplication){product.b, 1, exact, x, inner, NULL});
-        multiply((Multiplication){product.a, product.alpha * denominator, exact, inner, sums, NULL});
+        multiply(
+            (Multiplication){product.a, product.alpha * denominator, exact, inner, sums, NULL});
         if (product.beta != 0) {
             multiply((Multiplication){product.c, product.beta * denominator, exact, x, sums, NULL});
         }

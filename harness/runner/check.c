@@ -73,8 +73,9 @@ static bool ask(Check *check, Reply *reply) {
     if (reply->kind == REPLY_SIGNAL) {
         blame_signal(check, reply);
     } else if (reply->kind != REPLY_DONE) {
-        verdict_set(check->verdict, outcomes[reply->kind].status, outcomes[reply->kind].reason, "%s",
-                    *reply->message.text != '\0' ? reply->message.text : "the backend gave no reason");
+        verdict_set(
+            check->verdict, outcomes[reply->kind].status, outcomes[reply->kind].reason, "%s",
+            *reply->message.text != '\0' ? reply->message.text : "the backend gave no reason");
     } else if (reply->changed_fp_state) {
         verdict_set(check->verdict, STATUS_FAIL, REASON_FP_STATE, "%s", reply->message.text);
     }
@@ -108,8 +109,8 @@ static int32_t output_index(const Check *check) {
 
 static bool repeats_kept_output(const Check *check, const Trial *trial) {
     return check->passed == trial &&
-           image_find_difference(&check->kept, stage_image(&check->stage, 0, output_index(check))) ==
-               NO_DIFFERENCE;
+           image_find_difference(
+               &check->kept, stage_image(&check->stage, 0, output_index(check))) == NO_DIFFERENCE;
 }
 
 static bool examine(Check *check, int32_t caller, Trial *trial) {
@@ -123,7 +124,8 @@ static void show_witness(const Check *check, int32_t caller, const Trial *trial)
     if (check->options->witness != NULL && status_is_failure(check->verdict->status)) {
         assay_tensor output = stage_tensor(&check->stage, caller, output_index(check));
         check->options->witness(check->options->witness_context, check->worker->instance, trial,
-                                check->verdict->status == STATUS_FAIL ? &output : NULL, check->verdict);
+                                check->verdict->status == STATUS_FAIL ? &output : NULL,
+                                check->verdict);
     }
 }
 

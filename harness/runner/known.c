@@ -80,8 +80,9 @@ static bool read_flag(const AxisReader *reader, const Node *map, const char *key
 }
 
 static bool add_waiver(Known *known, const AxisReader *reader, const Node *node) {
-    static const char *const keys[] = {"reason", "backend", "library", "version", "kernel", "device",
-                                       "case",   "except",  "fails",   "skip",    "sometimes", NULL};
+    static const char *const keys[] = {"reason", "backend", "library",   "version",
+                                       "kernel", "device",  "case",      "except",
+                                       "fails",  "skip",    "sometimes", NULL};
     Waiver *waiver = g_new(Waiver, 1);
     *waiver = (Waiver){.document = reader->document, .node = node};
     g_ptr_array_add(known->waivers, waiver);
@@ -105,8 +106,8 @@ static bool add_waiver(Known *known, const AxisReader *reader, const Node *node)
     } else {
         waiver->reason = reason->text;
     }
-    return missing == NULL ||
-           document_fail(reader->document, node, reader->error, "a known failure needs %s", missing);
+    return missing == NULL || document_fail(reader->document, node, reader->error,
+                                            "a known failure needs %s", missing);
 }
 
 bool known_add(Known *known, Document *document, GError **error) {
@@ -157,7 +158,8 @@ static bool holds(GHashTable *spaces, const Case *item) {
 }
 
 static bool covers(const Waiver *waiver, const Instance *instance, const Case *item) {
-    return (waiver->cases == NULL || (holds(waiver->cases, item) && !holds(waiver->exceptions, item))) &&
+    return (waiver->cases == NULL ||
+            (holds(waiver->cases, item) && !holds(waiver->exceptions, item))) &&
            waiver_is_for(waiver, instance);
 }
 

@@ -13,8 +13,8 @@ typedef struct {
     GHashTable *cases, *exceptions; /* Op to Space; `cases` is NULL for every case */
     uint64_t reasons, statuses;     /* bits: the ways it fails */
     bool skip;
-    bool sometimes;                 /* some of its cases pass, and that is no news */
-    int64_t failures, passes;       /* among the results so far */
+    bool sometimes;           /* some of its cases pass, and that is no news */
+    int64_t failures, passes; /* among the results so far */
 } Waiver;
 
 typedef struct {

@@ -21,7 +21,7 @@ typedef struct {
     Roster *roster;
     uint64_t seed; /* each pass over the source adds one */
     int64_t passes;
-    double duration; /* seconds after which no case is started, or 0 */
+    double duration;       /* seconds after which no case is started, or 0 */
     bool whole_first_pass; /* even if that takes longer */
     int32_t jobs;
     CheckOptions check;

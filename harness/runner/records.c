@@ -99,7 +99,8 @@ static json_t *waivers_in_force(const Roster *roster, const Known *known) {
     return waivers;
 }
 
-json_t *record_of_run(const char *command, uint64_t seed, const Roster *roster, const Known *known) {
+json_t *record_of_run(const char *command, uint64_t seed, const Roster *roster,
+                      const Known *known) {
     g_autoptr(GDateTime) now = g_date_time_new_now_utc();
     g_autofree char *time = g_date_time_format_iso8601(now);
     json_t *run = new_record("run");
@@ -151,7 +152,8 @@ json_t *record_of_result(const Invocation *invocation, const Instance *instance,
     const Case *item = &subject->item;
     bool passed = verdict->reason == REASON_NONE;
     double seconds = passed ? verdict->seconds : 0; /* a wrong kernel gets no speed */
-    g_autofree char *arithmetic = verdict->declared ? arithmetic_describe(&verdict->arithmetic) : NULL;
+    g_autofree char *arithmetic =
+        verdict->declared ? arithmetic_describe(&verdict->arithmetic) : NULL;
     g_autofree char *repro = passed || verdict->reason >= REASON_UNSUPPORTED
                                  ? NULL
                                  : repro_command(invocation, instance, item, 1, seed, NULL);

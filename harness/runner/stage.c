@@ -49,7 +49,7 @@ static Placement place(size_t slot_size, size_t span, size_t offset, Position po
     /* A device's buffer starts with the margin, and is aligned, so the operand is as misaligned
      * there as here. */
     size_t margin = on_device ? DEVICE_MARGIN : HOST_MARGIN;
-    return (Placement){start, (uint32_t)MIN(start, margin + start % ALIGNMENT),
+    return (Placement){start, (uint32_t)MIN(start, MAX(margin, clearance) + start % ALIGNMENT),
                        (uint32_t)MIN(slot_size - start - span, margin)};
 }
 
@@ -97,7 +97,8 @@ assay_tensor stage_tensor(const Stage *stage, int32_t caller, int32_t operand) {
 
 void stage_load(Stage *stage, int32_t caller, const Trial *trial) {
     int32_t output = trial->problem.operand_count - 1;
-    for (int32_t operand = stage->loaded[caller] == trial ? output : 0; operand <= output; operand++) {
+    for (int32_t operand = stage->loaded[caller] == trial ? output : 0; operand <= output;
+         operand++) {
         const Image *image = &trial->images[operand];
         Placement placement = stage->request.placements[slot_of(caller, operand)];
         char *lowest = stage_image(stage, caller, operand);
@@ -137,7 +138,8 @@ static int64_t find_damage(const Image *image, const char *lowest, Placement pla
     if (found < placement.before) {
         return (int64_t)found - placement.before;
     }
-    found = is_output ? image_find_spoilt_padding(image, lowest) : image_find_difference(image, lowest);
+    found =
+        is_output ? image_find_spoilt_padding(image, lowest) : image_find_difference(image, lowest);
     if (found != NO_DIFFERENCE) {
         return (int64_t)(found - found % (size_t)image->dtype->size);
     }
@@ -152,7 +154,8 @@ bool stage_inspect(Stage *stage, int32_t caller, Verdict *verdict) {
         int32_t slot = slot_of(caller, operand);
         Placement placement = stage->request.placements[slot];
         bool is_output = operand == trial->problem.operand_count - 1;
-        int64_t offset = find_damage(image, stage_image(stage, caller, operand), placement, is_output);
+        int64_t offset =
+            find_damage(image, stage_image(stage, caller, operand), placement, is_output);
         if (offset == INT64_MAX) {
             continue;
         }

@@ -27,7 +27,8 @@ typedef struct {
 void stage_init(Stage *stage, Arena *arena, bool on_device, const Case *item);
 
 /* Makes room for the case's operands, and makes the request one to prepare it. */
-bool stage_place(Stage *stage, const Case *item, Position position, int32_t callers, GError **error);
+bool stage_place(Stage *stage, const Case *item, Position position, int32_t callers,
+                 GError **error);
 
 /* Inputs that are there already, and were found unchanged, are not copied again. */
 void stage_load(Stage *stage, int32_t caller, const Trial *trial);

@@ -62,7 +62,8 @@ ALWAYS_INLINE uint16_t encode_bf16(double value) {
                                        const void *restrict source, int64_t source_stride,         \
                                        int64_t count) {                                            \
         for (int64_t i = 0; i < count; i++) {                                                      \
-            target[i * target_stride] = decode_##name(((const Element *)source)[i * source_stride]); \
+            target[i * target_stride] =                                                            \
+                decode_##name(((const Element *)source)[i * source_stride]);                       \
         }                                                                                          \
     }                                                                                              \
     VECTORISED static void store_##name(void *restrict target, int64_t target_stride,              \

@@ -28,8 +28,10 @@ VECTORISED static void draw_uniform(double *values, int64_t count, const Fill *f
                                     int64_t first) {
     double scale = fill->scale;
     double mean = fill->mean;
+    double least = fill->least;
     for (int64_t i = 0; i < count; i++) {
-        values[i] = mean + (double)(int64_t)random_at(key, (uint64_t)(first + i)) * 0x1p-63 * scale;
+        double value = (double)(int64_t)random_at(key, (uint64_t)(first + i)) * 0x1p-63 * scale;
+        values[i] = mean + (fabs(value) < least ? value + copysign(least, value) : value);
     }
 }
 
@@ -78,9 +80,10 @@ static void fill_chunk(const Job *job, char *target, int64_t first, int64_t coun
     case FILL_TIES:
     case FILL_NAN:
         for (int64_t i = 0; i < count; i++) {
-            values[i] = fill->kind == FILL_NAN ? (double)NAN
-                                               : draw_tie(dtype, fill->narrower,
-                                                          random_at(job->key, (uint64_t)(first + i)));
+            values[i] =
+                fill->kind == FILL_NAN
+                    ? (double)NAN
+                    : draw_tie(dtype, fill->narrower, random_at(job->key, (uint64_t)(first + i)));
         }
         break;
     }
@@ -118,8 +121,9 @@ static void plant_specials(const Job *job) {
     for (int64_t i = 0; i < job->fill->specials && job->count > 0; i++) {
         int64_t position = random_below(&random, job->count);
         int64_t run_start = position - position % image->footprint.shape[0];
-        const int64_t places[] = {position,  position,      position,
-                                  run_start, job->count - 1, run_start + image->footprint.shape[0] - 1};
+        const int64_t places[] = {position,       position,
+                                  position,       run_start,
+                                  job->count - 1, run_start + image->footprint.shape[0] - 1};
         position = places[random_below(&random, G_N_ELEMENTS(places))];
         image->dtype->store(element_at(image, position), 1,
                             &specials[(size_t)(kind + i) % G_N_ELEMENTS(specials)], 1);

@@ -17,6 +17,7 @@ typedef struct {
     double scale;
     double mean;
     double zeros;
+    double least; /* uniform values nearer to the mean than this are moved away by it */
     const Dtype *narrower;
     int64_t specials; /* how many NaNs, infinities and signed zeros are then planted */
 } Fill;

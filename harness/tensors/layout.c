@@ -38,8 +38,8 @@ Matrix tensor_matrix(const assay_tensor *tensor, int64_t index) {
     int32_t rank = tensor->rank;
     return (Matrix){
         .dtype = dtype_of(tensor->dtype),
-        .data = tensor->data == NULL ? NULL
-                                     : (char *)tensor->data + offset_of(tensor, rank - 2, index),
+        .data =
+            tensor->data == NULL ? NULL : (char *)tensor->data + offset_of(tensor, rank - 2, index),
         .rows = rank >= 2 ? tensor->shape[rank - 2] : 1,
         .columns = rank >= 1 ? tensor->shape[rank - 1] : 1,
         .row_stride = rank >= 2 ? tensor->strides[rank - 2] : 0,

@@ -91,9 +91,9 @@ static void decode_all(const Element *element, const char *bytes, Literal *liter
         stride *= literal->shape[axis];
     }
     for (int64_t i = 0; i < literal->count; i++) {
-        literal->values[i] = decode(element, element->fortran_order
-                                                 ? tensor_element(&stored, i)
-                                                 : bytes + (size_t)i * element->size);
+        literal->values[i] =
+            decode(element, element->fortran_order ? tensor_element(&stored, i)
+                                                   : bytes + (size_t)i * element->size);
     }
 }
 
@@ -156,7 +156,8 @@ bool npy_save(const char *path, const assay_tensor *tensor, GError **error) {
     const Dtype *dtype = dtype_of(tensor->dtype);
     const Dtype *saved = dtype->numpy != NULL ? dtype : dtype_of(ASSAY_F32);
     g_autoptr(GString) file = g_string_new_len(MAGIC "\1\0\0\0", MAGIC_SIZE + 4);
-    g_string_append_printf(file, "{'descr': '<%s', 'fortran_order': False, 'shape': (", saved->numpy);
+    g_string_append_printf(file, "{'descr': '<%s', 'fortran_order': False, 'shape': (",
+                           saved->numpy);
     text_append_integers(file, tensor->shape, tensor->rank, ", ");
     g_string_append(file, tensor->rank == 1 ? ",), }" : "), }");
     while ((file->len + 1) % HEADER_ALIGNMENT != 0) {

@@ -37,7 +37,8 @@ static bool save_expected(const char *folder, const Trial *trial, GError **error
     g_autoptr(GArray) patches = patches_covering(output);
     for (guint i = 0; i < patches->len; i++) {
         const Patch *patch = &g_array_index(patches, Patch, i);
-        g_autofree double *block = patch_evaluate(patch, trial->item->op, &trial->problem, &trial->facts);
+        g_autofree double *block =
+            patch_evaluate(patch, trial->item->op, &trial->problem, &trial->facts);
         patch_store(patch, block, &expected);
     }
     return save(folder, "expected.npy", &expected, error);

@@ -80,7 +80,8 @@ static Page *find_page(Ledger *ledger, int32_t backend, const Op *op) {
 void ledger_add(Ledger *ledger, const Origin *origin, const Verdict *verdict, json_t *record) {
     Page *page = find_page(ledger, origin->backend, origin->subject->item.op);
     if (verdict->reason == REASON_NONE) {
-        uint64_t place = random_at(0, (uint64_t)page->pass_count) % (uint64_t)(page->pass_count + 1);
+        uint64_t place =
+            random_at(0, (uint64_t)page->pass_count) % (uint64_t)(page->pass_count + 1);
         if (page->pass_count++ < KEPT_PASSES) {
             g_array_append_val(page->passes, origin->index);
         } else if (place < KEPT_PASSES) {
@@ -99,7 +100,8 @@ void ledger_add(Ledger *ledger, const Origin *origin, const Verdict *verdict, js
     }
 }
 
-static void get_failure(const Sorting *sorting, const GArray *failures, guint position, Case *item) {
+static void get_failure(const Sorting *sorting, const GArray *failures, guint position,
+                        Case *item) {
     sorting->source->get(sorting->source->context, g_array_index(failures, Failure, position).index,
                          item);
 }
@@ -145,7 +147,8 @@ static int64_t passes_like(const Sorting *sorting, const Case *cases, const Trai
     for (guint i = 0; i < MIN(sorting->page->passes->len, KEPT_PASSES / 8); i++) {
         const Traits *pass = &sorting->passes[i * UINT64_C(7919) % sorting->page->passes->len];
         guint met = 0;
-        while (met < conditions->len && condition_holds(&g_array_index(conditions, Condition, met), pass)) {
+        while (met < conditions->len &&
+               condition_holds(&g_array_index(conditions, Condition, met), pass)) {
             met++;
         }
         alike += met == conditions->len;
@@ -168,11 +171,13 @@ static bool find_divider(const Sorting *sorting, const GArray *failures, Conditi
     }
     int64_t fewest = G_MAXINT32;
     for (guint seed = 0; seed < SPLIT_SEEDS && count >= 2 * SMALLEST_PART; seed++) {
-        g_autoptr(GArray) dividers = conditions_of(&cases[(2 * seed + 1) * count / (2 * SPLIT_SEEDS)]);
+        g_autoptr(GArray) dividers =
+            conditions_of(&cases[(2 * seed + 1) * count / (2 * SPLIT_SEEDS)]);
         for (guint i = 0; i < dividers->len; i++) {
             const Condition *divider = &g_array_index(dividers, Condition, i);
             int64_t alike = passes_like(sorting, cases, sample, count, divider, true);
-            alike += alike < fewest ? passes_like(sorting, cases, sample, count, divider, false) : 0;
+            alike +=
+                alike < fewest ? passes_like(sorting, cases, sample, count, divider, false) : 0;
             *best = alike < fewest ? *divider : *best;
             fewest = MIN(fewest, alike);
         }
@@ -210,8 +215,10 @@ static void add_group(Sorting *sorting, GArray *failures, int32_t depth) {
 /* One fault can show in several ways: an element left out is "not-written" if beta is 0 and
  * "wrong-value" if not. Ways of different families are never taken for one fault. */
 static bool are_related(uint64_t reasons) {
-    const uint64_t wrong = (UINT64_C(2) << REASON_READ_PADDING) - (UINT64_C(1) << REASON_WRONG_VALUE);
-    const uint64_t stray = UINT64_C(1) << REASON_READ_PADDING | UINT64_C(1) << REASON_WROTE_PADDING |
+    const uint64_t wrong =
+        (UINT64_C(2) << REASON_READ_PADDING) - (UINT64_C(1) << REASON_WRONG_VALUE);
+    const uint64_t stray = UINT64_C(1) << REASON_READ_PADDING |
+                           UINT64_C(1) << REASON_WROTE_PADDING |
                            UINT64_C(1) << REASON_OUT_OF_BOUNDS | UINT64_C(1) << REASON_SIGNAL;
     return (reasons & ~wrong) == 0 || (reasons & ~stray) == 0;
 }
@@ -241,8 +248,8 @@ static void join_groups(Sorting *sorting) {
 static void finish_group(const Sorting *sorting, Group *group) {
     for (guint i = 0; i < group->failures->len; i++) {
         Failure failure = g_array_index(group->failures, Failure, i);
-        bool smaller = failure.work < group->example.work ||
-                       (failure.work == group->example.work && failure.index < group->example.index);
+        bool smaller = failure.work < group->example.work || (failure.work == group->example.work &&
+                                                              failure.index < group->example.index);
         if (failure.record != NULL && (group->example.record == NULL || smaller)) {
             group->example = failure;
         }

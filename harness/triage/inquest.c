@@ -6,8 +6,8 @@
 
 enum {
     FRESH_WORKERS = 3,
-    FLAKY_TRIES = 32,     /* of each candidate, for a failure that comes only sometimes */
-    LISTED_EARLIER = 8,   /* cases that a repro command spells out before the failing one */
+    FLAKY_TRIES = 32,   /* of each candidate, for a failure that comes only sometimes */
+    LISTED_EARLIER = 8, /* cases that a repro command spells out before the failing one */
     MOST_EARLIER = 4096,
 };
 
@@ -40,11 +40,13 @@ static bool fails_alike(Inquest *inquest, const Case *item, uint64_t seed) {
     }
     uint64_t reasons = inquest->group->reasons;
     bool intermittent = (reasons >> REASON_INTERMITTENT & 1) != 0;
-    if ((reasons >> verdict.reason & 1) == 0 && !(intermittent && reason_is_wrong_output(verdict.reason))) {
+    if ((reasons >> verdict.reason & 1) == 0 &&
+        !(intermittent && reason_is_wrong_output(verdict.reason))) {
         return false;
     }
     json_decref(inquest->latest);
-    inquest->latest = record_of_result(inquest->plan->invocation, instance, &subject, seed, &verdict);
+    inquest->latest =
+        record_of_result(inquest->plan->invocation, instance, &subject, seed, &verdict);
     return true;
 }
 
@@ -125,8 +127,9 @@ static bool blame_earlier_cases(Inquest *inquest, const Case *item, json_t *reco
             inquest->plan->source.get(inquest->plan->source.context, first + i, &cases[i]);
         }
         cases[count] = *item;
-        g_autofree char *repro = repro_command(inquest->plan->invocation, inquest->worker->instance,
-                                               cases, (int32_t)count + 1, inquest->group->example.seed, NULL);
+        g_autofree char *repro =
+            repro_command(inquest->plan->invocation, inquest->worker->instance, cases,
+                          (int32_t)count + 1, inquest->group->example.seed, NULL);
         json_object_set_new(record, "repro", record_string(repro));
     }
     return true;
@@ -135,8 +138,8 @@ static bool blame_earlier_cases(Inquest *inquest, const Case *item, json_t *reco
 static void ask_for_repeats(const Inquest *inquest, const Case *item, json_t *record) {
     g_autofree char *extra = g_strdup_printf(" --repeat %" G_GINT64_FORMAT " --fail-fast",
                                              MAX(1000, 100 * inquest->calls_to_fail));
-    g_autofree char *repro = repro_command(inquest->plan->invocation, inquest->worker->instance, item,
-                                           1, inquest->group->example.seed, extra);
+    g_autofree char *repro = repro_command(inquest->plan->invocation, inquest->worker->instance,
+                                           item, 1, inquest->group->example.seed, extra);
     json_object_set_new(record, "repro", record_string(repro));
 }
 
@@ -202,7 +205,8 @@ json_t *inquest_hold(const InquestPlan *plan, const Group *group, Instance *inst
     json_object_set_new(record, "reasons", count_reasons(group));
     json_object_set_new(record, "common", record_string(group->common));
     Reason reason = group->example.reason;
-    if (plan->seconds <= 0 || instance->lost || reason == REASON_MEMORY || interrupt_signal() != 0) {
+    if (plan->seconds <= 0 || instance->lost || reason == REASON_MEMORY ||
+        interrupt_signal() != 0) {
         return record;
     }
     g_autoptr(Worker) worker = worker_new(instance);

@@ -74,8 +74,9 @@ static void add_if_true(GArray *conditions, const Traits *traits, Condition cond
 
 static void add_size_conditions(GArray *conditions, const Traits *traits, int32_t trait) {
     for (size_t i = 0; i < G_N_ELEMENTS(moduli); i++) {
-        add_if_true(conditions, traits,
-                    (Condition){CONDITION_REMAINDER, trait, traits->of[trait] % moduli[i], moduli[i]});
+        add_if_true(
+            conditions, traits,
+            (Condition){CONDITION_REMAINDER, trait, traits->of[trait] % moduli[i], moduli[i]});
         add_if_true(conditions, traits, (Condition){CONDITION_INDIVISIBLE, trait, 0, moduli[i]});
     }
 }
@@ -104,7 +105,8 @@ GArray *conditions_of(const Case *item) {
             add_if_true(conditions, &traits, (Condition){CONDITION_AT_LEAST, trait, value, 0});
             add_if_true(conditions, &traits, (Condition){CONDITION_AT_MOST, trait, value, 0});
         }
-        for (int32_t other = trait + 1; key->type == KEY_SIZE && other < FIRST_OPERAND_SLOT; other++) {
+        for (int32_t other = trait + 1; key->type == KEY_SIZE && other < FIRST_OPERAND_SLOT;
+             other++) {
             const Key *other_key = op_slot_key(item->op, other);
             if (other_key != NULL && other_key->type == KEY_SIZE) {
                 add_if_true(conditions, &traits, (Condition){CONDITION_SAME_AS, trait, other, 0});
@@ -173,7 +175,8 @@ static void append_trait(GString *text, const Op *op, int32_t trait) {
 static void append_condition(GString *text, const Condition *condition, const Case *item) {
     const Key *key = op_slot_key(item->op, slot_of_trait(condition->trait));
     const Value *value = &item->values[slot_of_trait(condition->trait)];
-    bool number = condition->trait >= SLOT_COUNT || key->type == KEY_SIZE || key->type == KEY_INTEGER;
+    bool number =
+        condition->trait >= SLOT_COUNT || key->type == KEY_SIZE || key->type == KEY_INTEGER;
     bool listed = key->type == KEY_LITERAL || key->type == KEY_STRIDES || key->type == KEY_AXES;
     if (!number && listed && (condition->kind == CONDITION_UNEQUAL || !value->set)) {
         g_string_append(text, value->set ? "given " : "no ");

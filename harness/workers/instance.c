@@ -67,7 +67,8 @@ Instance *instance_parse(const char *spec, GError **error) {
     g_autoptr(Instance) instance = g_new0(Instance, 1);
     instance->spec = g_strdup(spec);
     instance->arguments = g_ptr_array_new_null_terminated(1, g_free, TRUE);
-    instance->environment = g_get_environ();
+    /* Threads that spin after a call would take the processors from the judge and other lanes. */
+    instance->environment = g_environ_setenv(g_get_environ(), "OMP_WAIT_POLICY", "passive", FALSE);
     g_autofree char *name = g_strndup(spec, strcspn(spec, ":"));
     if (!find_module(instance, name, error)) {
         return NULL;

@@ -6,9 +6,9 @@
 #include <stdatomic.h>
 
 typedef struct {
-    char *spec;  /* what to give `-b` for exactly this instance */
-    char *label; /* its name in results */
-    char *name;  /* the module's */
+    char *spec;           /* what to give `-b` for exactly this instance */
+    char *label;          /* its name in results */
+    char *name;           /* the module's */
     GPtrArray *arguments; /* for the worker: the module's path, then KEY=VALUE; NULL-terminated */
     char **environment;
     const Dtype *compute; /* the narrowest arithmetic that the user accepts, or NULL */

@@ -81,7 +81,8 @@ static int spawn_process(Worker *worker, const int descriptors[3]) {
     posix_spawn_file_actions_t actions;
     posix_spawn_file_actions_init(&actions);
     /* By way of numbers above them all, since a target may be another's source. */
-    int spare = MAX(FIRST_SPARE_DESCRIPTOR, MAX(descriptors[0], MAX(descriptors[1], descriptors[2]))) + 1;
+    int spare =
+        MAX(FIRST_SPARE_DESCRIPTOR, MAX(descriptors[0], MAX(descriptors[1], descriptors[2]))) + 1;
     for (int i = 0; i < 3; i++) {
         posix_spawn_file_actions_adddup2(&actions, descriptors[i], spare + i);
     }
@@ -116,9 +117,9 @@ void worker_spawn(Worker *worker) {
     bool ready = (worker->arena.descriptor >= 0 || arena_init(&worker->arena, NULL)) &&
                  socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, sockets) == 0 &&
                  pipe2(pipe_ends, O_CLOEXEC) == 0 && fcntl(pipe_ends[0], F_SETFL, O_NONBLOCK) == 0;
-    int cause = ready ? spawn_process(worker, (int[]){pipe_ends[1], sockets[1],
-                                                     worker->arena.descriptor})
-                      : errno;
+    int cause =
+        ready ? spawn_process(worker, (int[]){pipe_ends[1], sockets[1], worker->arena.descriptor})
+              : errno;
     close(sockets[1]);
     close(pipe_ends[1]);
     worker->socket = sockets[0];

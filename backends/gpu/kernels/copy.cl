@@ -23,13 +23,15 @@ KERNEL(copy, MAP_THREADS) {
     const Operand *to = &arguments.operands[1];
     int32_t width_bits = (int32_t)arguments.integers[2];
     bool transposing = arguments.integers[3] != 0;
-    int64_t row = GROUP / arguments.integers[1] % arguments.integers[0] * (MAP_SIDE * MAP_SIDE >> width_bits);
+    int64_t row =
+        GROUP / arguments.integers[1] % arguments.integers[0] * (MAP_SIDE * MAP_SIDE >> width_bits);
     int64_t column = GROUP % arguments.integers[1] << width_bits;
     int64_t rows = to->shape[1] - row;
     int64_t columns = to->shape[0] - column;
     Elements x = tile_elements(buffer0, &arguments, 0, row, column);
     Elements y = tile_elements(buffer1, &arguments, 1, row, column);
-    for (int32_t element = THREAD; transposing && element < MAP_SIDE * MAP_SIDE; element += MAP_THREADS) {
+    for (int32_t element = THREAD; transposing && element < MAP_SIDE * MAP_SIDE;
+         element += MAP_THREADS) {
         int32_t i = element % MAP_SIDE;
         int32_t j = element / MAP_SIDE;
         if (i < rows && j < columns) {
@@ -42,7 +44,8 @@ KERNEL(copy, MAP_THREADS) {
         int32_t j = element & ((1 << width_bits) - 1);
         if (i < rows && j < columns) {
             store(y, i * to->strides[1] + j * to->strides[0],
-                  transposing ? staged[i][j] : load(x, i * from->strides[1] + j * from->strides[0]));
+                  transposing ? staged[i][j]
+                              : load(x, i * from->strides[1] + j * from->strides[0]));
         }
     }
 }

@@ -1,4 +1,4 @@
-/* The few words in which OpenCL C and CUDA differ. The host defines REAL_BITS and the tile sizes. */
+/* The few words in which OpenCL C and CUDA differ. The host defines REAL_BITS and tile sizes. */
 #define DEVICE_CODE
 
 #ifdef __OPENCL_VERSION__

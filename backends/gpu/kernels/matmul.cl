@@ -3,6 +3,7 @@
 #define TILE_ROWS (THREADS_DOWN * OWN_ROWS)
 #define TILE_COLUMNS (THREADS_ACROSS * OWN_COLUMNS)
 #define TILE_THREADS (THREADS_DOWN * THREADS_ACROSS)
+#define NAIVE_THREADS (NAIVE_SIDE * NAIVE_SIDE)
 
 /* Part of a matrix, from some element to its far corner. */
 typedef struct {
@@ -18,11 +19,13 @@ FUNCTION Matrix matrix_of(GLOBAL char *buffer, const Arguments *arguments, int32
     int64_t last = arguments->rank - 1;
     int64_t first = row * operand->strides[last - 1] + column * operand->strides[last];
     for (int64_t axis = last - 2; axis >= 0 && member > 0; axis--) {
-        first += member % batch[axis] / (batch[axis] / operand->shape[axis]) * operand->strides[axis];
+        first +=
+            member % batch[axis] / (batch[axis] / operand->shape[axis]) * operand->strides[axis];
         member /= batch[axis];
     }
     Matrix matrix = {elements_of(buffer, operand, first), operand->shape[last - 1] - row,
-                     operand->shape[last] - column, operand->strides[last - 1], operand->strides[last]};
+                     operand->shape[last] - column, operand->strides[last - 1],
+                     operand->strides[last]};
     return matrix;
 }
 
@@ -38,7 +41,8 @@ FUNCTION Tile tile_of(GLOBAL char *a, GLOBAL char *b, GLOBAL char *c, const Argu
     int64_t row = GROUP / across % down * height;
     int64_t column = GROUP % across * width;
     int64_t member = GROUP / (down * across);
-    Tile tile = {matrix_of(a, arguments, 0, member, row, 0), matrix_of(b, arguments, 1, member, 0, column),
+    Tile tile = {matrix_of(a, arguments, 0, member, row, 0),
+                 matrix_of(b, arguments, 1, member, 0, column),
                  matrix_of(c, arguments, 2, member, row, column), arguments->integers[2]};
     return tile;
 }
@@ -55,7 +59,7 @@ FUNCTION void finish(Matrix c, int32_t row, int32_t column, Real product, Real b
 }
 
 /* One element for each thread, straight from global memory. */
-KERNEL(matmul_naive, NAIVE_SIDE *NAIVE_SIDE) {
+KERNEL(matmul_naive, NAIVE_THREADS) {
     if (GROUP >= arguments.groups) {
         return;
     }
@@ -75,25 +79,31 @@ FUNCTION void stage(IN_SHARED Real *staged, int32_t width, Matrix source, int64_
     int32_t rows = source.rows - start < TILE_DEPTH ? (int32_t)(source.rows - start) : TILE_DEPTH;
     int32_t columns = source.columns < width ? (int32_t)source.columns : width;
     bool down = source.row_stride == 1;
-    for (int32_t first = THREAD * STAGED_RUN; first < TILE_DEPTH * width; first += TILE_THREADS * STAGED_RUN) {
+    for (int32_t first = THREAD * STAGED_RUN; first < TILE_DEPTH * width;
+         first += TILE_THREADS * STAGED_RUN) {
         int32_t row = down ? first % TILE_DEPTH : first / width;
         int32_t column = down ? first / TILE_DEPTH : first % width;
         IN_SHARED Real *target = staged + row * (width + STAGED_PAD) + column;
         int64_t index = (start + row) * source.row_stride + column * source.column_stride;
-        if (STAGED_RUN > 1 && !down && source.column_stride == 1 && row < rows && column + STAGED_RUN <= columns) {
+        if (STAGED_RUN > 1 && !down && source.column_stride == 1 && row < rows &&
+            column + STAGED_RUN <= columns) {
             Real run[STAGED_RUN];
-            UNROLLED for (int32_t i = 0; i < STAGED_RUN; i++) {
+            UNROLLED
+            for (int32_t i = 0; i < STAGED_RUN; i++) {
                 run[i] = load(source.elements, index + i);
             }
-            UNROLLED for (int32_t i = 0; i < STAGED_RUN; i++) {
+            UNROLLED
+            for (int32_t i = 0; i < STAGED_RUN; i++) {
                 target[i] = run[i];
             }
             continue;
         }
-        int32_t inside = down ? (column < columns ? rows - row : 0) : (row < rows ? columns - column : 0);
+        int32_t inside =
+            down ? (column < columns ? rows - row : 0) : (row < rows ? columns - column : 0);
         for (int32_t i = 0; i < STAGED_RUN && row < rows; i++) {
             target[down ? i * (width + STAGED_PAD) : i] =
-                i < inside ? load(source.elements, index + (down ? i : i * source.column_stride)) : 0;
+                i < inside ? load(source.elements, index + (down ? i : i * source.column_stride))
+                           : 0;
         }
     }
 }
@@ -121,11 +131,14 @@ KERNEL(matmul_tiled, TILE_THREADS) {
         stage(a[0], TILE_ROWS, a_transposed, start);
         stage(b[0], TILE_COLUMNS, tile.b, start);
         BARRIER();
-        int32_t depth = tile.depth - start < TILE_DEPTH ? (int32_t)(tile.depth - start) : TILE_DEPTH;
+        int32_t depth =
+            tile.depth - start < TILE_DEPTH ? (int32_t)(tile.depth - start) : TILE_DEPTH;
         depth = owned(0, down, THREADS_DOWN, OWN_ROWS) < tile.c.rows ? depth : 0;
         for (int32_t l = 0; l < depth; l++) {
-            UNROLLED for (int32_t i = 0; i < OWN_ROWS; i++) {
-                UNROLLED for (int32_t j = 0; j < OWN_COLUMNS; j++) {
+            UNROLLED
+            for (int32_t i = 0; i < OWN_ROWS; i++) {
+                UNROLLED
+                for (int32_t j = 0; j < OWN_COLUMNS; j++) {
                     sums[i][j] += a[l][owned(i, down, THREADS_DOWN, OWN_ROWS)] *
                                   b[l][owned(j, across, THREADS_ACROSS, OWN_COLUMNS)];
                 }
@@ -133,10 +146,13 @@ KERNEL(matmul_tiled, TILE_THREADS) {
         }
         BARRIER();
     }
-    UNROLLED for (int32_t i = 0; i < OWN_ROWS; i++) {
-        UNROLLED for (int32_t j = 0; j < OWN_COLUMNS; j++) {
+    UNROLLED
+    for (int32_t i = 0; i < OWN_ROWS; i++) {
+        UNROLLED
+        for (int32_t j = 0; j < OWN_COLUMNS; j++) {
             finish(tile.c, owned(i, down, THREADS_DOWN, OWN_ROWS),
-                   owned(j, across, THREADS_ACROSS, OWN_COLUMNS), SCALAR(0) * sums[i][j], SCALAR(1));
+                   owned(j, across, THREADS_ACROSS, OWN_COLUMNS), SCALAR(0) * sums[i][j],
+                   SCALAR(1));
         }
     }
 }

@@ -125,7 +125,8 @@ static void copy_operands(const Module *module, bool to_device, Reply *reply) {
     for (int32_t caller = 0; caller < caller_count; caller++) {
         for (int32_t i = 0; i < callers[caller].problem.operand_count && reply->kind == REPLY_DONE;
              i++) {
-            assay_status status = transfer_copy(module, slot_of(caller, i), to_device, &reply->message);
+            assay_status status =
+                transfer_copy(module, slot_of(caller, i), to_device, &reply->message);
             reply->kind = status == ASSAY_OK ? REPLY_DONE : REPLY_ERROR;
         }
     }

@@ -25,12 +25,14 @@ static bool load(Module *module, const char *path, GError **error) {
                     backend->version, ASSAY_BACKEND_VERSION);
     }
     if (backend->query == NULL || backend->run == NULL) {
-        return fail(error, "%s lacks the callback '%s'", path, backend->run == NULL ? "run" : "query");
+        return fail(error, "%s lacks the callback '%s'", path,
+                    backend->run == NULL ? "run" : "query");
     }
     int32_t given = (backend->allocate != NULL) + (backend->deallocate != NULL) +
                     (backend->upload != NULL) + (backend->download != NULL);
     return given % 4 == 0 ||
-           fail(error, "%s must have all of allocate, deallocate, upload and download, or none", path);
+           fail(error, "%s must have all of allocate, deallocate, upload and download, or none",
+                path);
 }
 
 static void list_options(const assay_backend *backend, Hello *hello) {
@@ -102,8 +104,9 @@ static bool device_matches(const assay_device *device, int32_t index, const char
     if (g_ascii_string_to_unsigned(wanted, 10, 0, G_MAXINT32, &number, NULL)) {
         return number == (guint64)index;
     }
-    return g_ascii_strcasecmp(wanted, "gpu") == 0 ? device->is_gpu
-                                                  : fnmatch(wanted, device->name, FNM_CASEFOLD) == 0;
+    return g_ascii_strcasecmp(wanted, "gpu") == 0
+               ? device->is_gpu
+               : fnmatch(wanted, device->name, FNM_CASEFOLD) == 0;
 }
 
 static bool find_devices(const assay_backend *backend, const char *wanted, Hello *hello,

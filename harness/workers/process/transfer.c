@@ -38,7 +38,8 @@ assay_status transfer_bind(const Module *module, int32_t slot, Placement placeme
     if (size > mirror->size) {
         release(module, mirror);
         size = size < KEPT_BUFFER ? MAX(SMALLEST_BUFFER, size + size / 2) : size + SMALLEST_BUFFER;
-        assay_status status = module->backend->allocate(module->self, size, &mirror->buffer, message);
+        assay_status status =
+            module->backend->allocate(module->self, size, &mirror->buffer, message);
         if (status != ASSAY_OK) {
             return status;
         }
@@ -61,7 +62,8 @@ assay_status transfer_copy(const Module *module, int32_t slot, bool to_device,
                            assay_message *message) {
     const Mirror *mirror = &mirrors[slot];
     assay_status status = ASSAY_OK;
-    for (guint i = 0; mirror->extents != NULL && i < mirror->extents->len && status == ASSAY_OK; i++) {
+    for (guint i = 0; mirror->extents != NULL && i < mirror->extents->len && status == ASSAY_OK;
+         i++) {
         Extent extent = g_array_index(mirror->extents, Extent, i);
         char *host = mirror->host + extent.start;
         status = to_device ? module->backend->upload(module->self, mirror->buffer, extent.start,

@@ -1,0 +1,113 @@
+/* cuBLAS's double. It takes every shortcut that its arguments allow. */
+#include "harness/tensors/layout.h"
+#include "tests/backends/cuda_double/double.h"
+
+#include <cublas_v2.h>
+
+static cublasMath_t math_mode;
+
+cublasStatus_t cublasCreate(cublasHandle_t *handle) {
+    *handle = (cublasHandle_t)&math_mode;
+    return double_may_touch(NULL, 0) ? CUBLAS_STATUS_SUCCESS : CUBLAS_STATUS_NOT_INITIALIZED;
+}
+
+cublasStatus_t cublasGetProperty(libraryPropertyType type, int *value) {
+    (void)type;
+    *value = 0;
+    return CUBLAS_STATUS_SUCCESS;
+}
+
+cublasStatus_t cublasSetMathMode(cublasHandle_t handle, cublasMath_t mode) {
+    *(cublasMath_t *)handle = mode;
+    return CUBLAS_STATUS_SUCCESS;
+}
+
+const char *cublasGetStatusName(cublasStatus_t status) {
+    return status == CUBLAS_STATUS_NOT_SUPPORTED ? "NOT_SUPPORTED" : "a broken rule";
+}
+
+static const Dtype *dtype_for(cudaDataType type) {
+    static const assay_dtype dtypes[] = {[CUDA_R_64F] = ASSAY_F64,
+                                         [CUDA_R_32F] = ASSAY_F32,
+                                         [CUDA_R_16F] = ASSAY_F16,
+                                         [CUDA_R_16BF] = ASSAY_BF16};
+    return dtype_of(dtypes[type]);
+}
+
+static bool is_supported(cudaDataType inputs, cudaDataType output, cublasComputeType_t compute) {
+    if (compute == CUBLAS_COMPUTE_32F) {
+        return inputs != CUDA_R_64F && (output == inputs || output == CUDA_R_32F);
+    }
+    return output == inputs && ((compute == CUBLAS_COMPUTE_64F && inputs == CUDA_R_64F) ||
+                                (compute == CUBLAS_COMPUTE_32F_FAST_TF32 && inputs == CUDA_R_32F));
+}
+
+/* op(X), which is `rows` by `columns`; its dtype is NULL if the arguments break a rule. */
+static Matrix matrix_of(const void *data, cudaDataType type, cublasOperation_t op, int rows,
+                        int columns, int leading, long long skipped) {
+    const Dtype *dtype = dtype_for(type);
+    Matrix stored = {dtype, (char *)data + skipped * dtype->size, op == CUBLAS_OP_N ? rows : columns,
+                     op == CUBLAS_OP_N ? columns : rows, 1, leading};
+    int64_t span = rows > 0 && columns > 0 ? (stored.columns - 1) * leading + stored.rows : 0;
+    if (rows < 0 || columns < 0 || leading < MAX(stored.rows, 1) ||
+        (uintptr_t)stored.data % (size_t)dtype->size != 0 ||
+        !double_may_touch(stored.data, (size_t)(span * dtype->size))) {
+        stored.dtype = NULL;
+    }
+    return op == CUBLAS_OP_N ? stored : matrix_transposed(stored);
+}
+
+static double element(const Matrix *matrix, int64_t row, int64_t column, const Dtype *narrower) {
+    double value;
+    matrix->dtype->load(&value, 1, matrix_at(matrix, row, column), 1, 1);
+    return narrower != NULL ? dtype_round(narrower, value) : value;
+}
+
+static void multiply(Matrix a, Matrix b, Matrix c, double alpha, double beta, const Dtype *narrower) {
+    bool splits = (math_mode & CUBLAS_MATH_DISALLOW_REDUCED_PRECISION_REDUCTION) == 0;
+    for (int64_t i = 0; i < c.rows * c.columns; i++) {
+        int64_t row = i % c.rows;
+        int64_t column = i / c.rows;
+        double sum = 0;
+        for (int64_t l = 0; l < a.columns && alpha != 0; l++) {
+            sum += element(&a, row, l, narrower) * element(&b, l, column, narrower);
+            sum = splits && l == a.columns / 2 ? dtype_round(c.dtype, sum) : sum;
+        }
+        sum = alpha * sum + (beta != 0 ? beta * element(&c, row, column, NULL) : 0);
+        c.dtype->store(matrix_at(&c, row, column), 1, &sum, 1);
+    }
+}
+
+cublasStatus_t cublasGemmStridedBatchedEx(
+    cublasHandle_t handle, cublasOperation_t transa, cublasOperation_t transb, int m, int n, int k,
+    const void *alpha, const void *A, cudaDataType Atype, int lda, long long strideA, const void *B,
+    cudaDataType Btype, int ldb, long long strideB, const void *beta, void *C, cudaDataType Ctype,
+    int ldc, long long strideC, int batchCount, cublasComputeType_t computeType,
+    cublasGemmAlgo_t algo) {
+    if (Atype != Btype || !is_supported(Atype, Ctype, computeType)) {
+        return CUBLAS_STATUS_NOT_SUPPORTED;
+    }
+    bool wide = computeType == CUBLAS_COMPUTE_64F;
+    for (int member = 0; member < batchCount; member++) {
+        Matrix a = matrix_of(A, Atype, transa, m, k, lda, member * strideA);
+        Matrix b = matrix_of(B, Btype, transb, k, n, ldb, member * strideB);
+        Matrix c = matrix_of(C, Ctype, CUBLAS_OP_N, m, n, ldc, member * strideC);
+        if (a.dtype == NULL || b.dtype == NULL || c.dtype == NULL ||
+            handle != (cublasHandle_t)&math_mode || algo != CUBLAS_GEMM_DEFAULT) {
+            return CUBLAS_STATUS_INVALID_VALUE;
+        }
+        multiply(a, b, c, wide ? *(const double *)alpha : (double)*(const float *)alpha,
+                 wide ? *(const double *)beta : (double)*(const float *)beta,
+                 computeType == CUBLAS_COMPUTE_32F_FAST_TF32 ? dtype_of(ASSAY_TF32) : NULL);
+    }
+    return batchCount >= 0 ? CUBLAS_STATUS_SUCCESS : CUBLAS_STATUS_INVALID_VALUE;
+}
+
+cublasStatus_t cublasGemmEx(cublasHandle_t handle, cublasOperation_t transa, cublasOperation_t transb,
+                            int m, int n, int k, const void *alpha, const void *A, cudaDataType Atype,
+                            int lda, const void *B, cudaDataType Btype, int ldb, const void *beta,
+                            void *C, cudaDataType Ctype, int ldc, cublasComputeType_t computeType,
+                            cublasGemmAlgo_t algo) {
+    return cublasGemmStridedBatchedEx(handle, transa, transb, m, n, k, alpha, A, Atype, lda, 0, B, Btype,
+                                      ldb, 0, beta, C, Ctype, ldc, 0, 1, computeType, algo);
+}

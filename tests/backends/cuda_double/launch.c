@@ -1,0 +1,100 @@
+/* The driver's double: modules and launches. A block's threads are coroutines, each of which runs
+ * up to the next barrier in turn. */
+#include "backends/gpu/kernels/arguments.h"
+#include "tests/backends/cuda_double/double.h"
+
+#include <cuda.h>
+#include <dlfcn.h>
+#include <glib/gstdio.h>
+#include <ucontext.h>
+
+enum { MOST_THREADS = 1024, MOST_LINES = 65535, STACK_SIZE = 64 << 10 };
+
+typedef struct {
+    unsigned x, y;
+} Index;
+
+struct CUfunc_st {
+    void (*code)(char *, char *, char *, char *, Arguments);
+    Index *thread, *block, *grid;
+};
+
+static CUfunction running;
+static void **parameters;
+static ucontext_t scheduler;
+static ucontext_t threads[MOST_THREADS];
+static char stacks[MOST_THREADS][STACK_SIZE];
+static unsigned finished;
+
+static void barrier(void) {
+    swapcontext(&threads[running->thread->x], &scheduler);
+}
+
+CUresult cuModuleLoadData(CUmodule *module, const void *image) {
+    g_autofree char *folder = g_dir_make_tmp(NULL, NULL);
+    g_autofree char *source = g_build_filename(folder, "kernel.cc", NULL);
+    g_autofree char *library = g_build_filename(folder, "kernel.so", NULL);
+    const char *command[] = {"g++", "-O1", "-w", "-shared", "-fPIC", "-include", ON_HOST_HEADER,
+                             "-o", library, source, NULL};
+    g_file_set_contents(source, image, -1, NULL);
+    g_spawn_sync(NULL, (char **)command, NULL, G_SPAWN_SEARCH_PATH, NULL, NULL, NULL, NULL, NULL, NULL);
+    *module = dlopen(library, RTLD_NOW);
+    (void)g_remove(source);
+    (void)g_remove(library);
+    (void)g_remove(folder);
+    return *module != NULL && double_may_touch(NULL, 0) ? CUDA_SUCCESS : CUDA_ERROR_INVALID_IMAGE;
+}
+
+CUresult cuModuleGetFunction(CUfunction *hfunc, CUmodule hmod, const char *name) {
+    *hfunc = g_new(struct CUfunc_st, 1);
+    **hfunc = (struct CUfunc_st){dlsym(hmod, name), dlsym(hmod, "threadIdx"), dlsym(hmod, "blockIdx"),
+                                 dlsym(hmod, "gridDim")};
+    *(void (**)(void))dlsym(hmod, "__syncthreads") = barrier;
+    return (*hfunc)->code != NULL ? CUDA_SUCCESS : CUDA_ERROR_NOT_FOUND;
+}
+
+static void run_thread(void) {
+    running->code(*(char **)parameters[0], *(char **)parameters[1], *(char **)parameters[2],
+                  *(char **)parameters[3], *(Arguments *)parameters[KERNEL_OPERANDS]);
+    finished++;
+}
+
+static void start_thread(unsigned thread) {
+    getcontext(&threads[thread]);
+    threads[thread].uc_stack = (stack_t){.ss_sp = stacks[thread], .ss_size = STACK_SIZE};
+    threads[thread].uc_link = &scheduler;
+    makecontext(&threads[thread], run_thread, 0);
+}
+
+/* False if only some of the threads reach a barrier. */
+static bool run_block(unsigned count) {
+    for (unsigned thread = 0; thread < count; thread++) {
+        start_thread(thread);
+    }
+    for (finished = 0; finished == 0;) {
+        for (running->thread->x = 0; running->thread->x < count; running->thread->x++) {
+            swapcontext(&scheduler, &threads[running->thread->x]);
+        }
+    }
+    return finished == count;
+}
+
+CUresult cuLaunchKernel(CUfunction f, unsigned gridDimX, unsigned gridDimY, unsigned gridDimZ,
+                        unsigned blockDimX, unsigned blockDimY, unsigned blockDimZ,
+                        unsigned sharedMemBytes, CUstream hStream, void **kernelParams,
+                        void **extra) {
+    bool valid = gridDimX > 0 && gridDimY > 0 && gridDimY <= MOST_LINES && blockDimX > 0 &&
+                 blockDimX <= MOST_THREADS && gridDimZ * blockDimY * blockDimZ == 1 &&
+                 sharedMemBytes == 0 && hStream == NULL && extra == NULL;
+    for (int i = 0; i < KERNEL_OPERANDS; i++) {
+        valid &= double_may_touch(*(void **)kernelParams[i], 1);
+    }
+    running = f;
+    parameters = kernelParams;
+    *f->grid = (Index){gridDimX, gridDimY};
+    for (unsigned block = 0; valid && block < gridDimX * gridDimY; block++) {
+        *f->block = (Index){block % gridDimX, block / gridDimX};
+        valid = run_block(blockDimX);
+    }
+    return valid ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE;
+}

@@ -1,0 +1,16 @@
+/* Lets a C++ compiler build a CUDA kernel for the host. A block's threads take turns. */
+#define __global__
+#define __device__
+#define __forceinline__ inline
+#define __grid_constant__
+#define __shared__ static
+#define __launch_bounds__(threads)
+#define __float_as_uint(value) __builtin_bit_cast(unsigned, value)
+#define __uint_as_float(bits) __builtin_bit_cast(float, bits)
+#define fabs __builtin_fabs
+
+struct Index {
+    unsigned x, y;
+} threadIdx, blockIdx, gridDim;
+
+void (*__syncthreads)();

@@ -1,0 +1,114 @@
+# The shipped backends, their options, and the loading of plug-ins.
+load common
+
+# The smaller entries of the conformance suite, which between them have every kind of layout.
+sample=(conformance --filter empty --filter strides --filter shared-rows --filter batches
+    --filter mixed-types --filter steps --filter permutations --filter casts --filter callers)
+
+has_isa() {
+    assay backends -b "simd:isa=$1" &>/dev/null
+}
+
+# bats test_tags=long
+@test "simd passes the conformance suite in each instruction set" {
+    local instances=()
+    for isa in avx512 avx2 neon baseline; do
+        ! has_isa $isa || instances+=(-b "simd:isa=$isa")
+    done
+    run -0 assay run conformance "${instances[@]}" --strict -o r.jsonl
+    holds 'run.backends | all(.spec == "simd:isa=" + .kernel)'
+}
+
+@test "simd passes on one thread, and on more than there are cores" {
+    run -0 assay run "${sample[@]}" --filter medium -b simd:threads=1 -b simd:threads=5 --strict
+}
+
+# bats test_tags=long
+@test "opencl passes the conformance suite" {
+    run -0 assay run conformance -b opencl
+}
+
+@test "opencl's naive kernel and CLBlast pass" {
+    run -0 assay run -e 'op: matmul, m: [1, 35], n: 21, k: 19, batch: [none, 3], beta: [0, 2], a: {order: [row, col]}' \
+        -b opencl:matmul=naive -b opencl:matmul=clblast --strict -o r.jsonl
+    holds 'run.backends[1].library == "CLBlast"'
+}
+
+# bats test_tags=long
+@test "blas passes the conformance suite, apart from known failures" {
+    run -0 assay run conformance -b blas --known "$root/cases/known-failures.yaml"
+}
+
+@test "netlib's BLAS passes, and a routine that it lacks is unsupported" {
+    run -0 assay run "${sample[@]}" -b "blas:lib=$libraries/blas/libblas.so.3"
+    says "the library has no cblas_somatcopy"
+}
+
+# bats test_tags=long
+@test "the suite finds GSL's overflowing offsets" {
+    run -1 assay run conformance --op matmul --dtype f32 -b blas:lib=libgslcblas.so.0 \
+        --filter far-offsets --shrink 0 -o r.jsonl
+    holds 'results | any(.status == "crash")'
+    run -0 assay run conformance --op matmul --dtype f32 -b blas:lib=libgslcblas.so.0 \
+        --filter far-offsets --filter data --known "$root/cases/known-failures.yaml"
+}
+
+@test "a named backend that is unavailable is exit 2, with the reason" {
+    refuses "libnone.so" run -b blas:lib=libnone.so
+    refuses "not a CBLAS library" run -b blas:lib=libm.so.6
+    refuses "no OpenCL driver" run -b "opencl:env.OCL_ICD_VENDORS=$PWD"
+    refuses "no device matches 'Nothing*'" run -b 'opencl:device=Nothing*'
+}
+
+@test "a module that is no backend of this version is refused" {
+    refuses "there is no module" run -b ./none.so
+    refuses "does not define assay_module" run -b "$libraries/libm.so.6"
+    refuses "was built for version 2" run -b "$BUILD/tests/newer.so"
+    refuses "lacks the callback 'run'" run -b "$BUILD/tests/incomplete.so"
+}
+
+@test "each device is an instance, and device= picks by index, kind or name" {
+    export TWO_DEVICES=1
+    run -0 assay run -e "$small" -b "$device" -o r.jsonl
+    holds 'run.backends | map(.device) == ["Model Alpha", "Model Beta"]'
+    for choice in 1 gpu '*beta'; do
+        run -0 assay run -e "$small" -b "$device:device=$choice" -o r.jsonl
+        holds 'run.backends | map(.device) == ["Model Beta"]'
+    done
+    refuses "no device matches '2'" run -b "$device:device=2"
+}
+
+@test "each instance has its own threads and label" {
+    run -0 assay run -e "$small" -b 'blas:threads=1,label=one\,only' -b simd:threads=3 -o r.jsonl
+    holds 'run.backends | map([.label, .properties.threads]) == [["one,only", "1"], ["simd:threads=3", "3"]]'
+}
+
+use_cuda_double() {
+    [[ -e $BUILD/backends/cuda.so ]] || skip "there is no CUDA toolkit"
+    cuda=cuda:env.LD_LIBRARY_PATH=$BUILD/tests/backends/cuda_double
+}
+
+@test "cuda's calls to cuBLAS keep the rules of its test double" {
+    use_cuda_double
+    run -0 assay run "${sample[@]}" --filter zero-alpha --op matmul -b "$cuda"
+    says "a test double, not hardware"
+}
+
+@test "the kernels pass with a GPU's tiles, in CUDA's dialect, on the driver's test double" {
+    use_cuda_double
+    run -0 assay run -e 'op: matmul, dtype: [f32, f64, f16], m: [1, 130], n: [7, 131], k: 35, beta: 2,
+        a: {order: [row, col]}, b: {order: [row, col]}' \
+        -e 'op: copy, shape: 3x35x70, axes: [[0, 1, 2], [1, 2, 0]], y: {dtype: [f32, f64, bf16]}' \
+        -b "$cuda,matmul=tiled" -b "$cuda,matmul=naive" --strict
+}
+
+@test "cuda uses TF32 only with compute=tf32, and declares it" {
+    use_cuda_double
+    run -0 assay run -e "$small" -b "$cuda" -b "$cuda,compute=tf32" -o r.jsonl
+    holds 'results | map(.arithmetic) == ["f32", "f32, tf32 operands, truncating"]'
+}
+
+@test "without a device, cuda is listed as unavailable, with the reason" {
+    use_cuda_double
+    refuses CUDA_ERROR_NO_DEVICE backends -b "$cuda,env.DOUBLE_WITHOUT_DEVICE=1"
+}

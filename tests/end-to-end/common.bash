@@ -1,0 +1,47 @@
+# shellcheck disable=SC2034,SC2154
+# What the end-to-end tests share. Each runs in an empty folder of its own.
+
+bats_require_minimum_version 1.8.0
+
+root=$(cd "$BATS_TEST_DIRNAME/../.." && pwd)
+BUILD=${BUILD:-$root/build}
+PATH=$BUILD:$PATH
+faulty=$BUILD/tests/faulty.so
+device=$BUILD/tests/faulty-device.so
+scalar=$BUILD/tests/scalar.so
+libraries=/usr/lib/$(gcc -dumpmachine)
+small='op: matmul, m: 4, n: 5, k: 3'
+
+setup() {
+    cd "$BATS_TEST_TMPDIR" || return
+}
+
+# says TEXT...: the last `run` printed each of them.
+says() {
+    for text; do
+        [[ $output == *"$text"* ]] || {
+            echo "It did not say: $text"
+            return 1
+        }
+    done
+}
+
+never_says() {
+    [[ $output != *"$1"* ]]
+}
+
+# holds EXPRESSION [FILE]: a jq expression is true of the array of records, in r.jsonl by default.
+holds() {
+    jq -es "def of(t): map(select(.type == t)); def results: of(\"result\");
+        def run: of(\"run\")[0]; def group: of(\"group\")[0]; $1" "${2:-r.jsonl}" >/dev/null || {
+        echo "It does not hold: $1"
+        tail -n 5 "${2:-r.jsonl}"
+        return 1
+    }
+}
+
+# refuses CAUSE COMMAND...: assay exits 2, and names the cause.
+refuses() {
+    run -2 assay "${@:2}"
+    says "$1"
+}

@@ -1,0 +1,101 @@
+# The shipped suite catches each planted fault for the right reason, and passes correct backends.
+load common
+
+# catches MODULE FILE: each fault that the file plants.
+catches() {
+    local missed=0 fault faults
+    faults=$(grep -oP '^FAULT\(\K\w+' "$root/tests/backends/faulty/$2")
+    [[ -n $faults ]]
+    for fault in $faults; do
+        local timeout=60
+        [[ $fault != deadlock ]] || timeout=1
+        run assay run conformance -b "$1:fault=$fault,rest=decline" --fail-fast --shrink 0 \
+            --timeout $timeout -o r.jsonl
+        # shellcheck disable=SC2016
+        if ((status != 1)) || ! holds '(run.backends[0].properties.reasons | split(" ")) as $right |
+            group.reason | IN($right[])' >/dev/null; then
+            echo "$fault: exit $status, $(jq -r 'select(.type == "group") | .reason, .case' r.jsonl)"
+            missed=1
+        fi
+    done
+    ((missed == 0))
+}
+
+# bats test_tags=long
+@test "faults in tails, paths and scalars are caught" {
+    catches "$faulty" shapes.c
+}
+
+# bats test_tags=long
+@test "faults in addressing are caught" {
+    catches "$faulty" memory.c
+}
+
+# bats test_tags=long
+@test "faults in special values, precision and range are caught" {
+    catches "$faulty" numbers.c
+}
+
+# bats test_tags=long
+@test "faults in state, threads and staying alive are caught" {
+    catches "$faulty" state.c
+}
+
+@test "stray stores and padding are caught in a device's own memory" {
+    for expected in store_past_end:out-of-bounds store_before_start:out-of-bounds \
+        padding_rewritten:wrote-padding padding_times_zero:read-padding \
+        input_scaled_in_place:input-modified packing_cached_by_address:stale-data; do
+        run -1 assay run -e 'op: matmul, m: 17, n: 101, k: 5, alpha: 0.5, a: {pad: 1}, c: {pad: 1}' \
+            -b "$device:fault=${expected%:*}" --shrink 0 -o r.jsonl
+        holds "results[0].reason == \"${expected#*:}\""
+    done
+}
+
+@test "with no fault planted, the same modules pass" {
+    run -0 assay run -b "$faulty" -b "$device" --strict
+}
+
+# bats test_tags=long
+@test "every order of summation passes" {
+    local instances=()
+    for order in sequential reversed pairwise split-k lanes wide alpha-first onto-c; do
+        instances+=(-b "$scalar:order=$order")
+    done
+    run -0 assay run conformance --op matmul "${instances[@]}" -o r.jsonl
+    holds 'of("summary")[0].pass > 8 * 24000'
+}
+
+# bats test_tags=long
+@test "shortcuts pass when they are declared and accepted" {
+    run -0 assay run conformance --op matmul --dtype f32,f16 \
+        -b "$scalar:shortcut=tf32,compute=tf32" -b "$scalar:shortcut=truncate" \
+        -b "$scalar:shortcut=flush"
+}
+
+@test "an undeclared shortcut fails, even with compute=" {
+    run -1 assay run -e 'op: matmul, m: 8, n: 8, k: 8' -b "$scalar:shortcut=tf32,declared=no,compute=tf32"
+    says "(precision)"
+    run -1 assay run -e 'op: matmul, m: 8, n: 8, k: 65536' -b "$scalar:shortcut=truncate,declared=no" --shrink 0
+    says "(precision)"
+    run -1 assay run -e 'op: matmul, m: 8, n: 8, k: 8, data: subnormal' -b "$scalar:shortcut=flush,declared=no"
+    says "(range)"
+}
+
+@test "a declared shortcut fails until the user accepts it, and is then on record" {
+    run -1 assay run -e "$small" -b "$scalar:shortcut=tf32"
+    says weak-arithmetic "add compute=tf32"
+    run -1 assay run -e "$small" -b "$scalar:shortcut=bf16,compute=tf32"
+    run -0 assay run -e "$small" -b "$scalar:shortcut=tf32,compute=tf32" -o r.jsonl
+    holds 'results[0].arithmetic == "f32, tf32 operands"'
+}
+
+@test "a tolerance admits an approximate kernel, but only as far as it says" {
+    local approximate=$scalar:shortcut=f16,declared=no
+    run -0 assay run -e "$small, tolerance: {rtol: 0.01, atol: 0.01}" -b "$approximate"
+    run -1 assay run -e "$small, tolerance: {rtol: 1e-6, atol: 1e-6}" -b "$approximate"
+}
+
+@test "bits that differ between calls are noted, and do not fail" {
+    run -0 assay run -e 'op: matmul, m: 9, n: 9, k: 99' -b "$scalar:order=varying" -b "$scalar" -o r.jsonl
+    holds 'results | map(.repeatable) == [false, true]'
+}

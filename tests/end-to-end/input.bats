@@ -1,0 +1,67 @@
+# Bad input is exit 2 with its cause, before anything runs. Untidy input is read as if it were tidy.
+load common
+
+@test "a mistake in a case file names the file and line, and leaves earlier results alone" {
+    printf 'cases:\n  - {%s}\n  - op: matmull\n' "$small" >typo.yaml
+    echo precious >r.jsonl
+    refuses "typo.yaml:3: unknown op 'matmull'; did you mean 'matmul'?" run typo.yaml -o r.jsonl
+    refuses "did you mean 'simd'?" run -e "$small" -b smid -o r.jsonl
+    refuses "cannot write" run -e "$small" -b simd -o r.jsonl -o no/such.jsonl
+    [[ $(<r.jsonl) == precious ]]
+}
+
+@test "unknown commands, options and filters get a suggestion" {
+    refuses "did you mean 'run'?" rnu
+    refuses "did you mean '--seed'?" run --sed 3
+    refuses "did you mean 'conformance'?" run conformence
+    refuses "did you mean 'copy'?" run --op cpy
+    refuses "did you mean 'bf16'?" run --dtype bf61
+    refuses "did you mean 'huge'?" run conformance --tag hug
+    refuses "did you mean 'isa'?" run -b simd:ias=baseline
+    refuses "did you mean 'baseline'?" run -b simd:isa=basline
+}
+
+@test "bad values of options are refused" {
+    refuses "-j must be from 1" run -j 0
+    refuses "--timeout takes a positive number" run --timeout -1
+    refuses "--seed: 'x' is not" run --seed x
+    refuses "must end in" run -o results.txt
+    refuses "threads must be from 1" run -b simd:threads=0
+    refuses "as KEY=VALUE" run -b simd:avx2
+    refuses "set twice" run -b simd:threads=1,threads=2
+    refuses "tell them apart with label=" run -b simd -b simd
+}
+
+@test "a run that would check nothing is never a success" {
+    refuses "is selected" run --filter 'nothing*'
+    refuses "there are no cases in" run .
+    refuses "there is no file" run missing.yaml
+    refuses "blas checked nothing" run -e "$small, dtype: f16" -b simd -b blas
+}
+
+@test "a full disk is exit 2" {
+    ln -s /dev/full full.jsonl
+    refuses "cannot write full.jsonl" run -e "$small" -b simd -o full.jsonl
+}
+
+@test "line ends, a byte-order mark, UTF-16, letter case and blank lines change nothing" {
+    local tidy=$root/cases/smoke/basics.yaml
+    sed 's/$/\r/' "$tidy" >crlf.yaml
+    printf '\xef\xbb\xbf' | cat - "$tidy" >mark.yaml
+    iconv -t UTF-16 "$tidy" >wide.yaml
+    tr '[:lower:]' '[:upper:]' <"$tidy" >upper.yaml
+    sed G "$tidy" >blank.yaml
+    for file in *.yaml; do
+        diff <(assay list "$tidy") <(assay list "$file")
+    done
+}
+
+@test "NumPy's own files are read, in any type and order" {
+    /usr/bin/python3 -c '
+import numpy as n
+a = n.arange(6).reshape(2, 3); b = n.asfortranarray(n.arange(12).reshape(3, 4) / 4, ">f4")
+n.save("a", a); n.save("b", b); n.save("c", (a @ b).astype("f2"))'
+    run -0 assay run -e 'op: matmul, a: {values: a.npy}, b: {values: b.npy}, c: {expect: c.npy}' -b simd
+    head -c -3 a.npy >cut.npy
+    refuses "promises 6 values, but 5 follow" list -e 'op: copy, x: {values: cut.npy}'
+}
