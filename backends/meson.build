@@ -19,9 +19,9 @@ endif
 toolkit = get_option('toolkit')
 cuda_headers = declare_dependency(compile_args: ['-isystem', toolkit / 'include'])
 if cc.has_header('cublas_v2.h', dependencies: cuda_headers, required: get_option('cuda'))
-  modules += {'cuda': [gpu, cuda_headers,
-    declare_dependency(sources: ['cuda/cublas.c', 'cuda/cuda.c', 'cuda/nvrtc.c', 'cuda/toolkit.c'],
-      compile_args: '-DTOOLKIT="@0@"'.format(toolkit))]}
+  nvrtc = declare_dependency(sources: ['cuda/nvrtc.c', 'cuda/toolkit.c'],
+    dependencies: [gpu, cuda_headers], compile_args: '-DTOOLKIT="@0@"'.format(toolkit))
+  modules += {'cuda': [nvrtc, declare_dependency(sources: ['cuda/cublas.c', 'cuda/cuda.c'])]}
 endif
 
 backends_built = {}

@@ -20,3 +20,24 @@ endforeach
 if 'cuda' in modules
   subdir('backends/cuda_double')
 endif
+
+unit_sources = files('support.c',
+  'harness/base/text.c', 'harness/cases/expansion.c', 'harness/cases/refusals.c',
+  'harness/judge/judge.c', 'harness/tensors/dtype.c', 'harness/tensors/npy.c',
+  'harness/triage/shrink.c', 'reports/results_file.c')
+unit_parts = [harness, criterion]
+if 'cuda' in modules
+  unit_sources += files('backends/cuda/nvrtc.c')
+  unit_parts += nvrtc
+endif
+# Criterion's macros declare functions without prototypes.
+lenient = ['-Wno-missing-prototypes', '-Wno-strict-prototypes']
+executable('unit', unit_sources, dependencies: unit_parts, c_args: lenient)
+executable('planted-leak', 'planted_leak.c', dependencies: [criterion, glib], c_args: lenient)
+
+if cc.get_id() == 'clang'
+  foreach reader : ['case_file', 'npy', 'results']
+    executable('fuzz_' + reader, 'fuzz' / reader + '.c', dependencies: harness,
+      link_args: '-fsanitize=fuzzer', build_by_default: false)
+  endforeach
+endif

@@ -5,6 +5,7 @@
 
 #ifndef DEVICE_CODE
 #include <math.h>
+#include <stdbool.h>
 #include <stdint.h>
 #include <string.h>
 

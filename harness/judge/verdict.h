@@ -45,7 +45,8 @@ extern const char *const reason_names[REASON_COUNT + 1];
 typedef struct {
     Status status;
     Reason reason;
-    char *message;
+    int32_t operand; /* that it strayed from or damaged, counted from 1; 0 for none */
+ char *message;
     char *map;          /* a picture of the wrong elements, or NULL */
     char *dump;         /* the folder that its operands were saved in, or NULL */
     const char *waiver; /* why a known failure is excused, or NULL; borrowed */

@@ -52,6 +52,7 @@ static void blame_signal(const Check *check, const Reply *reply) {
     g_autofree char *where = stage_describe(&check->stage, reply->fault_slot, reply->fault_offset);
     verdict_set(check->verdict, STATUS_CRASH, REASON_OUT_OF_BOUNDS,
                 "the backend touched %s, in a guard page", where);
+    check->verdict->operand = 1 + reply->fault_slot % MAX_OPERANDS;
 }
 
 /* Sends the stage's request. Anything but success settles the verdict. */

@@ -169,8 +169,9 @@ bool stage_inspect(Stage *stage, int32_t caller, Verdict *verdict) {
             verdict_set(verdict, STATUS_FAIL, REASON_WROTE_PADDING,
                         "the backend wrote to the padding between the elements of %s", where);
         }
-        stage->loaded[caller] = NULL;
-        return false;
+        verdict->operand = 1 + operand;
+ stage->loaded[caller] = NULL;
+ return false;
     }
     return true;
 }

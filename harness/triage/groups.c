@@ -10,6 +10,7 @@ enum {
     SPLIT_SEEDS = 4,    /* of them, whose own conditions are those ways */
     SMALLEST_PART = 6,
     DEEPEST_SPLIT = 3,
+ SYMPTOMS = REASON_COUNT * (1 + MAX_OPERANDS), /* a reason, and the operand that it names */
 };
 
 /* The results of one op on one backend. */
@@ -18,7 +19,7 @@ typedef struct {
     const Op *op;
     int64_t pass_count;
     GArray *passes; /* a uniform sample of their indices */
-    GArray *failures[REASON_COUNT];
+    GArray *failures[SYMPTOMS];
 } Page;
 
 struct Ledger {
@@ -39,8 +40,8 @@ static void clear_failure(void *failure) {
 
 static void free_page(void *pointer) {
     Page *page = pointer;
-    for (Reason reason = 0; reason < REASON_COUNT; reason++) {
-        g_clear_pointer(&page->failures[reason], g_array_unref);
+    for (int32_t symptom = 0; symptom < SYMPTOMS; symptom++) {
+        g_clear_pointer(&page->failures[symptom], g_array_unref);
     }
     g_array_unref(page->passes);
     g_free(page);
@@ -88,7 +89,7 @@ void ledger_add(Ledger *ledger, const Origin *origin, const Verdict *verdict, js
             g_array_index(page->passes, int64_t, place) = origin->index;
         }
     } else if (status_is_failure(verdict->status)) {
-        GArray **failures = &page->failures[verdict->reason];
+        GArray **failures = &page->failures[verdict->operand * REASON_COUNT + (int32_t)verdict->reason];
         if (*failures == NULL) {
             *failures = g_array_new(FALSE, FALSE, sizeof(Failure));
             g_array_set_clear_func(*failures, clear_failure);
@@ -212,15 +213,30 @@ static void add_group(Sorting *sorting, GArray *failures, int32_t depth) {
     g_ptr_array_add(sorting->groups, group);
 }
 
+static bool are_all_far(const Sorting *sorting, const GArray *failures) {
+    bool far = true;
+    for (guint i = 0; far && i < failures->len; i++) {
+        Case item;
+        Traits traits;
+        get_failure(sorting, failures, i, &item);
+        traits_of(&item, &traits);
+        far = traits.of[TRAIT_LARGEST_SPAN] > INT32_MAX;
+    }
+    return far;
+}
+
 /* One fault can show in several ways: an element left out is "not-written" if beta is 0 and
- * "wrong-value" if not. Ways of different families are never taken for one fault. */
-static bool are_related(uint64_t reasons) {
+ * "wrong-value" if not. An offset that overflows can land anywhere, and so show in both families. */
+static bool have_one_cause(const Sorting *sorting, const GArray *failures, uint64_t reasons) {
     const uint64_t wrong =
         (UINT64_C(2) << REASON_READ_PADDING) - (UINT64_C(1) << REASON_WRONG_VALUE);
     const uint64_t stray = UINT64_C(1) << REASON_READ_PADDING |
                            UINT64_C(1) << REASON_WROTE_PADDING |
                            UINT64_C(1) << REASON_OUT_OF_BOUNDS | UINT64_C(1) << REASON_SIGNAL;
-    return (reasons & ~wrong) == 0 || (reasons & ~stray) == 0;
+    if ((reasons & ~(wrong | stray)) == 0 && are_all_far(sorting, failures)) {
+        return true;
+    }
+    return ((reasons & ~wrong) == 0 || (reasons & ~stray) == 0) && is_sharp(find_rule(sorting, failures, NULL), failures);
 }
 
 static void join_groups(Sorting *sorting) {
@@ -229,12 +245,9 @@ static void join_groups(Sorting *sorting) {
         for (guint j = i + 1; j < groups->len; j++) {
             Group *first = groups->pdata[i];
             const Group *second = groups->pdata[j];
-            if (!are_related(first->reasons | second->reasons)) {
-                continue;
-            }
             g_autoptr(GArray) both = g_array_copy(first->failures);
             g_array_append_vals(both, second->failures->data, second->failures->len);
-            if (is_sharp(find_rule(sorting, both, NULL), both)) {
+            if (have_one_cause(sorting, both, first->reasons | second->reasons)) {
                 g_array_unref(first->failures);
                 first->failures = g_steal_pointer(&both);
                 first->reasons |= second->reasons;
@@ -261,8 +274,9 @@ static void finish_group(const Sorting *sorting, Group *group) {
 
 static void sort_page(const CaseSource *source, const Page *page, GPtrArray *groups) {
     Sorting sorting = {source, page, NULL, g_ptr_array_new_with_free_func(free_group)};
-    for (Reason reason = 0; reason < REASON_COUNT; reason++) {
-        if (page->failures[reason] == NULL) {
+    for (int32_t symptom = 0; symptom < SYMPTOMS; symptom++) {
+        const GArray *alike = page->failures[symptom];
+        if (alike == NULL) {
             continue;
         }
         if (sorting.passes == NULL) {
@@ -274,7 +288,7 @@ static void sort_page(const CaseSource *source, const Page *page, GPtrArray *gro
             }
         }
         g_autoptr(GArray) failures = g_array_new(FALSE, FALSE, sizeof(Failure));
-        g_array_append_vals(failures, page->failures[reason]->data, page->failures[reason]->len);
+        g_array_append_vals(failures, alike->data, alike->len);
         add_group(&sorting, failures, 0);
     }
     join_groups(&sorting);

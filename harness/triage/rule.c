@@ -29,6 +29,11 @@ static int64_t trait_of_value(const Key *key, const Value *value) {
 
 void traits_of(const Case *item, Traits *traits) {
     memset(traits, 0, sizeof *traits);
+    for (int32_t operand = 0; operand < item->op->operand_count; operand++) {
+        int64_t span = (int64_t)footprint_of(&item->problem.operands[operand]).span;
+        traits->of[TRAIT_FIRST_SPAN + operand] = span;
+        traits->of[TRAIT_LARGEST_SPAN] = MAX(traits->of[TRAIT_LARGEST_SPAN], span);
+    }
     for (int32_t slot = 0; slot < SLOT_COUNT; slot++) {
         const Key *key = op_slot_key(item->op, slot);
         const Value *value = &item->values[slot];
@@ -59,7 +64,9 @@ bool condition_holds(const Condition *condition, const Traits *traits) {
         return value % condition->modulus == condition->value;
     case CONDITION_INDIVISIBLE:
         return value % condition->modulus != 0;
-    case CONDITION_AT_LEAST:
+    case CONDITION_SPANS:
+ return value >> condition->value != 0;
+ case CONDITION_AT_LEAST:
         return value >= condition->value;
     default:
         return value <= condition->value;
@@ -85,7 +92,13 @@ GArray *conditions_of(const Case *item) {
     GArray *conditions = g_array_new(FALSE, FALSE, sizeof(Condition));
     Traits traits;
     traits_of(item, &traits);
-    for (int32_t trait = 0; trait < TRAIT_COUNT; trait++) {
+    /* A span tells something only where it outgrows 32 bits. */
+    for (int32_t trait = TRAIT_FIRST_SPAN; trait < TRAIT_COUNT; trait++) {
+        for (int32_t bits = 34; bits >= 31; bits--) {
+            add_if_true(conditions, &traits, (Condition){CONDITION_SPANS, trait, bits, 0});
+        }
+    }
+    for (int32_t trait = 0; trait < TRAIT_FIRST_SPAN; trait++) {
         const Key *key = op_slot_key(item->op, slot_of_trait(trait));
         bool derived = trait >= SLOT_COUNT;
         /* Of a batch, only the count matters. */
@@ -173,6 +186,11 @@ static void append_trait(GString *text, const Op *op, int32_t trait) {
 }
 
 static void append_condition(GString *text, const Condition *condition, const Case *item) {
+    if (condition->kind == CONDITION_SPANS) {
+        g_string_append_printf(text, "%s span >= 2^%" PRId64 " bytes",
+                               condition->trait == TRAIT_LARGEST_SPAN ? "largest" : item->op->operands[condition->trait - TRAIT_FIRST_SPAN].name, condition->value);
+        return;
+    }
     const Key *key = op_slot_key(item->op, slot_of_trait(condition->trait));
     const Value *value = &item->values[slot_of_trait(condition->trait)];
     bool number =
@@ -183,7 +201,7 @@ static void append_condition(GString *text, const Condition *condition, const Ca
         append_trait(text, item->op, condition->trait);
         return;
     }
-    static const char *const relations[] = {" = ", " != ", " = ", " = ", " != ", " >= ", " <= "};
+    static const char *const relations[] = {" = ", " != ", " = ", " = ", " != ", "", " >= ", " <= "};
     append_trait(text, item->op, condition->trait);
     if (condition->modulus > 0) {
         g_string_append_printf(text, " %% %" PRId64, condition->modulus);

@@ -5,8 +5,13 @@
 #include "harness/ops/op.h"
 
 /* A case as numbers: for each slot its value, and for each of the op's own shapes its last two
- * sizes and its count of elements too. */
-enum { SHAPE_TRAITS = 3, TRAIT_COUNT = SLOT_COUNT + SHAPE_TRAITS * ASSAY_MAX_KEYS };
+ * sizes and its count of elements too. Then the bytes that each operand spans, and the largest. */
+enum {
+    SHAPE_TRAITS = 3,
+    TRAIT_FIRST_SPAN = SLOT_COUNT + SHAPE_TRAITS * ASSAY_MAX_KEYS,
+    TRAIT_LARGEST_SPAN = TRAIT_FIRST_SPAN + MAX_OPERANDS,
+    TRAIT_COUNT,
+};
 
 typedef struct {
     int64_t of[TRAIT_COUNT];
@@ -20,7 +25,8 @@ typedef enum {
     CONDITION_SAME_AS, /* another trait */
     CONDITION_REMAINDER,
     CONDITION_INDIVISIBLE,
-    CONDITION_AT_LEAST,
+    CONDITION_SPANS, /* at least 2^value bytes */
+ CONDITION_AT_LEAST,
     CONDITION_AT_MOST,
 } ConditionKind;
 

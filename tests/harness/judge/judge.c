@@ -1,0 +1,165 @@
+#include "harness/judge/judge.h"
+
+#include "harness/base/random.h"
+#include "harness/judge/arithmetic.h"
+#include "harness/judge/patch.h"
+#include "tests/support.h"
+
+/* A trial, and an output that starts out right. */
+typedef struct {
+    Case item;
+    Trial *trial;
+    assay_tensor output;
+    Image image;
+    assay_arithmetic arithmetic;
+} Bench;
+
+static Bench bench;
+
+static void clear_bench(void) {
+    g_clear_pointer(&bench.trial, trial_free);
+    image_clear(&bench.image);
+}
+
+TestSuite(judge, .fini = clear_bench);
+
+static void set_up(const char *entry) {
+    clear_bench();
+    bench.item = case_of(entry);
+    TrialKind kinds[MAX_TRIALS];
+    trial_kinds(&bench.item, kinds);
+    bench.trial = trial_new(&bench.item, kinds[0], 1, NULL);
+    bench.output = *problem_output(&bench.item.problem);
+    bench.arithmetic = arithmetic_default(&bench.item.problem);
+    image_init(&bench.image, &bench.output, NULL);
+    g_autoptr(GArray) patches = patches_covering(&bench.output);
+    for (guint i = 0; i < patches->len; i++) {
+        const Patch *patch = &g_array_index(patches, Patch, i);
+        g_autofree double *block = patch_evaluate(patch, bench.item.op, &bench.trial->problem, &bench.trial->facts);
+        patch_store(patch, block, &bench.output);
+    }
+}
+
+static double element(const assay_tensor *tensor, int64_t position) {
+    double value;
+    dtype_of(tensor->dtype)->load(&value, 1, tensor_element(tensor, position), 1, 1);
+    return value;
+}
+
+/* The reason for the verdict if one element were `value`. */
+static Reason judge_with(int64_t position, double value) {
+    double right = element(&bench.output, position);
+    const Dtype *dtype = dtype_of(bench.output.dtype);
+    g_auto(Verdict) verdict = {.arithmetic = bench.arithmetic};
+    dtype->store(tensor_element(&bench.output, position), 1, &value, 1);
+    judge_output(bench.trial, &bench.output, &verdict);
+    dtype->store(tensor_element(&bench.output, position), 1, &right, 1);
+    return verdict.reason;
+}
+
+static void expect_limit(double value, double limit) {
+    for (int sign = -1; sign <= 1; sign += 2) {
+        cr_expect_eq(judge_with(0, value + sign * 0.9 * limit), REASON_NONE);
+        cr_expect_neq(judge_with(0, value + sign * 1.1 * limit), REASON_NONE);
+    }
+}
+
+Test(judge, the_limit_on_random_data_is_the_documented_one) {
+    set_up("op: matmul, m: 1, n: 1, k: 400, alpha: -3, beta: 2, data: random");
+    const assay_tensor *operands = bench.trial->problem.operands;
+    double a_norm = 0;
+    double b_norm = 0;
+    double sum = 0;
+    for (int64_t l = 0; l < 400; l++) {
+        a_norm = hypot(a_norm, element(&operands[0], l));
+        b_norm = hypot(b_norm, element(&operands[1], l));
+        sum += element(&operands[0], l) * element(&operands[1], l);
+    }
+    double c = element(&operands[2], 0);
+    double value = -3 * sum + 2 * c;
+    double scale = 3 * (a_norm * b_norm + 20 * fabs(sum)) + 20 * fabs(2 * c);
+    double half_place = ldexp(0x1p-24, ilogb(value));
+    expect_limit(value, half_place + 4 * 0x1p-24 * scale);
+    bench.arithmetic.truncates = true;
+    expect_limit(value, half_place + 4 * 0x1p-24 * (1 + 20.0 / 16) * scale);
+    bench.arithmetic = (assay_arithmetic){ASSAY_F32, ASSAY_TF32};
+    expect_limit(value, half_place + (4 * 0x1p-24 + 4 * 0x1p-11 / 20) * scale);
+}
+
+Test(judge, given_values_get_the_worst_case_limit) {
+    set_up("op: matmul, a: {values: [[0.5, -0.5]]}, b: {values: [[3], [3]]}");
+    expect_limit(0, 4 * 0x1p-24 * 3);
+}
+
+Test(judge, the_f64_reference_keeps_what_double_would_lose) {
+    set_up("op: matmul, dtype: f64, a: {values: [[0x1p60, 1.5, -0x1p60]]}, b: {values: [[1], [1], [1]]}");
+    double block[EXPECTED_ARRAYS] = {0};
+    Expected expected = expected_in(block, 1, 0);
+    bench.item.op->evaluate(&bench.trial->problem, &bench.trial->facts, (Tile){0, 0, 1, 0, 1}, &expected);
+    cr_expect_eq(*expected.value + *expected.residue, 1.5);
+}
+
+Test(judge, exact_data_allows_no_error_unless_a_scalar_rules_exactness_out) {
+    set_up("op: matmul, m: 3, n: 3, k: 50, alpha: 0.5, data: exact");
+    cr_expect_eq(judge_with(4, element(&bench.output, 4)), REASON_NONE);
+    cr_expect_eq(judge_with(4, element(&bench.output, 4) * (1 + 0x1p-23)), REASON_WRONG_VALUE);
+    set_up("op: matmul, m: 3, n: 3, k: 50, alpha: 0.7, data: exact");
+    cr_expect_eq(judge_with(4, element(&bench.output, 4) * (1 + 0x1p-23)), REASON_NONE);
+}
+
+Test(judge, one_wrong_element_of_a_large_product_is_found_wherever_it_is) {
+    const char *const entries[] = {
+        "op: matmul, m: 301, n: 290, k: 100, alpha: -0.5, beta: 1.5, c: {order: col}",
+        "op: matmul, dtype: bf16, batch: 3, m: 130, n: 120, k: 300, b: {batch: 1}",
+        "op: matmul, m: 301, n: 290, k: 100, data: random"};
+    for (size_t i = 0; i < G_N_ELEMENTS(entries); i++) {
+        set_up(entries[i]);
+        cr_expect_eq(judge_with(0, element(&bench.output, 0)), REASON_NONE);
+        cr_expect(bench.trial->screens[0] != NULL || bench.trial->screens[1] != NULL);
+        Random random = {i, 0};
+        for (int round = 0; round < 20; round++) {
+            int64_t position = random_below(&random, tensor_element_count(&bench.output));
+            double right = element(&bench.output, position);
+            const double wrong[] = {right + 1, right - 0.5, (double)NAN, 0x1p64};
+            cr_expect_neq(judge_with(position, wrong[round % 4]), REASON_NONE, "%s", entries[i]);
+        }
+    }
+}
+
+Test(judge, infinity_is_accepted_only_where_the_limit_reaches_past_the_range) {
+    set_up("op: matmul, dtype: f16, a: {values: [[65504, 15.9]]}, b: {values: [[1], [1]]}");
+    cr_expect_eq(judge_with(0, (double)INFINITY), REASON_NONE);
+    cr_expect_neq(judge_with(0, -(double)INFINITY), REASON_NONE);
+    set_up("op: matmul, dtype: f16, a: {values: [[60000, 0.5]]}, b: {values: [[1], [1]]}");
+    cr_expect_neq(judge_with(0, (double)INFINITY), REASON_NONE);
+}
+
+Test(judge, zeros_keep_their_sign_in_a_copy_but_not_in_a_sum) {
+    set_up("op: copy, x: {values: [-0.0]}");
+    cr_expect_eq(judge_with(0, 0.0), REASON_SPECIAL_VALUE);
+    set_up("op: matmul, a: {values: [[1, -1]]}, b: {values: [[1], [1]]}");
+    cr_expect_eq(judge_with(0, -0.0), REASON_NONE);
+}
+
+Test(judge, a_subnormal_times_infinity_may_be_nan_only_if_flushing_is_declared) {
+    set_up("op: matmul, a: {values: [[1e-40, 1]]}, b: {values: [[.inf], [1]]}");
+    cr_expect_eq(judge_with(0, (double)NAN), REASON_SPECIAL_VALUE);
+    bench.arithmetic.flushes_subnormals = true;
+    cr_expect_eq(judge_with(0, (double)NAN), REASON_NONE);
+}
+
+static bool is_accepted(const char *entry, assay_arithmetic arithmetic, assay_dtype compute) {
+    Case item = case_of(entry);
+    g_auto(Verdict) verdict = {.arithmetic = arithmetic};
+    return arithmetic_check(&item.problem, dtype_of(compute), &verdict);
+}
+
+Test(judge, a_backend_does_not_set_its_own_pass_mark) {
+    const char *mixed = "op: matmul, m: 1, n: 1, k: 1, b: {dtype: f16}";
+    cr_expect(is_accepted(mixed, (assay_arithmetic){ASSAY_F32, ASSAY_F16}, 0));
+    cr_expect_not(is_accepted(mixed, (assay_arithmetic){ASSAY_F32, ASSAY_BF16}, 0));
+    cr_expect_not(is_accepted(mixed, (assay_arithmetic){ASSAY_F16}, 0));
+    cr_expect(is_accepted(mixed, (assay_arithmetic){ASSAY_F16}, ASSAY_F16));
+    cr_expect_not(is_accepted(mixed, (assay_arithmetic){(assay_dtype)99}, 0));
+    cr_expect_not(is_accepted("op: matmul, dtype: f64, m: 1, n: 1, k: 1", (assay_arithmetic){ASSAY_F32}, 0));
+}
