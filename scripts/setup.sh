@@ -37,7 +37,7 @@ quietly() {
 configure() {
     if [[ ! -f $1/build.ninja ]]; then
         echo "Building in $1" >&2
-        quietly meson setup "$@" "$root"
+        quietly meson setup "$1" "$root" "${@:2}"
     elif (($# > 1)); then
         quietly meson configure "$@"
     fi

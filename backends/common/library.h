@@ -4,7 +4,7 @@
 #include "backends/backend.h"
 
 /* A table of functions is a list of EACH(name). These make its struct's fields, and its names. */
-#define FUNCTION_FIELD(name) __typeof__(name) *name;
+#define FUNCTION_FIELD(name) __typeof__ (&(name))(name);
 #define FUNCTION_NAME(name) FUNCTION_NAME_AS_IS(name),
 #define FUNCTION_NAME_AS_IS(name) #name
 

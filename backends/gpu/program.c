@@ -6,7 +6,7 @@
 #define EMBED(name, path)                                                                          \
     __asm__(".pushsection .rodata\n" #name ": .incbin \"" BACKENDS_FOLDER path                     \
             "\"\n.byte 0\n.popsection");                                                           \
-    __attribute__((visibility("hidden"))) extern const char name[]
+    __attribute__((visibility("hidden"))) extern const char(name)[]
 
 EMBED(dialect_text, "gpu/kernels/dialect.h");
 EMBED(numbers_text, "common/numbers.h");

@@ -67,7 +67,8 @@ static void multiply_streaming(const Product *product, Panels panels, Scratch *s
     bool in_place = view_is_rows(&product->b);
     int64_t width = in_place && panels.rows <= TILE_ROWS ? n : in_place ? TILE_COLUMNS : WIDTH;
     panels.b_strip = TILE_COLUMNS;
-    for (int64_t start = 0; start < k; start += STREAMED_ROWS, panels.beta = 1) {
+    for (int64_t start = 0; start < k; start += STREAMED_ROWS) {
+        panels.beta = start == 0 ? product->beta : 1;
         View a = view_block(product->a, 0, panels.rows, start, STREAMED_ROWS);
         panels.a = view_read(&a, (Rows){scratch->a, STREAMED_ROWS});
         panels.depth = a.grid.columns;
@@ -88,7 +89,8 @@ static void multiply_dotting(const Product *product, Panels panels, Scratch *scr
     int64_t depth = even_part(k, DOT_DEPTH, LINE);
     View columns = view_transposed(product->b);
     int64_t width = view_is_rows(&columns) ? n : DOT_COLUMNS;
-    for (int64_t start = 0; start < k; start += depth, panels.beta = 1) {
+    for (int64_t start = 0; start < k; start += depth) {
+        panels.beta = start == 0 ? product->beta : 1;
         View a = view_block(product->a, 0, panels.rows, start, depth);
         panels.a = view_read(&a, spare_rows(scratch->a, &a));
         panels.depth = a.grid.columns;
@@ -108,7 +110,8 @@ static void multiply_packing(const Product *product, Panels panels, Scratch *scr
     int64_t n = panels.columns;
     int64_t depth = even_part(k, DEPTH, LINE);
     int64_t width = DEPTH / depth * WIDTH;
-    for (int64_t start = 0; start < k; start += depth, panels.beta = 1) {
+    for (int64_t start = 0; start < k; start += depth) {
+        panels.beta = start == 0 ? product->beta : 1;
         View a = view_block(product->a, 0, panels.rows, start, depth);
         panels.a = view_read(&a, spare_rows(scratch->a, &a));
         panels.depth = a.grid.columns;

@@ -43,12 +43,12 @@ int32_t host_processor_count(void) {
 }
 
 double host_available_memory(void) {
-    double available = 1024 * read_number("/proc", "meminfo", "MemAvailable", INFINITY);
+    double available = 1024 * read_number("/proc", "meminfo", "MemAvailable", HUGE_VAL);
     g_autofree char *group = read_field("/proc/self/cgroup", "0::");
     g_autofree char *folder = g_build_filename("/sys/fs/cgroup", group, NULL);
     while (g_str_has_prefix(folder, "/sys/fs/cgroup")) {
         double used = read_number(folder, "memory.stat", "anon ", 0);
-        available = fmin(available, read_number(folder, "memory.max", "", INFINITY) - used);
+        available = fmin(available, read_number(folder, "memory.max", "", HUGE_VAL) - used);
         *strrchr(folder, '/') = '\0';
     }
     return available;

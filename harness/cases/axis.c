@@ -41,11 +41,13 @@ static Literal *read_literal(const AxisReader *reader, const Node *node) {
     }
     g_autoptr(Literal) literal = g_new0(Literal, 1);
     const Node *first = node;
-    while (first != NULL && first->kind == NODE_LIST && literal->rank < ASSAY_MAX_RANK) {
+    bool empty = false;
+    while (!empty && first->kind == NODE_LIST && literal->rank < ASSAY_MAX_RANK) {
         literal->shape[literal->rank++] = first->count;
-        first = first->count > 0 ? first->items[0] : NULL;
+        empty = first->count == 0;
+        first = empty ? first : first->items[0];
     }
-    if (literal->rank == 0 || (first != NULL && first->kind == NODE_LIST)) {
+    if (literal->rank == 0 || (!empty && first->kind == NODE_LIST)) {
         (void)document_fail(reader->document, node, reader->error,
                             "give a list of numbers, nested at most %d deep, or a .npy file",
                             ASSAY_MAX_RANK);

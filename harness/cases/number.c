@@ -45,7 +45,7 @@ static double read_term(const char **at) {
     char *end;
     double value = g_ascii_strtod(digits, &end);
     if (length + 1 == sizeof digits) {
-        return (double)INFINITY;
+        return HUGE_VAL;
     }
     if (end == digits || *end != '\0') {
         return (double)NAN;

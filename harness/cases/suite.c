@@ -204,7 +204,8 @@ bool suite_add_document(Suite *suite, Document *document, GError **error) {
 }
 
 bool suite_add_entry(Suite *suite, const char *text, GError **error) {
-    bool bare = text[strspn(text, " ")] != '{' && (strchr(text, '\n') == NULL || strstr(text, ",\n") != NULL);
+    bool bare = text[strspn(text, " ")] != '{' &&
+                (strchr(text, '\n') == NULL || strstr(text, ",\n") != NULL);
     g_autofree char *yaml = g_strdup_printf(bare ? "{%s}" : "%s", text);
     Document *document = document_parse("-e", yaml, strlen(yaml), error);
     if (document == NULL) {

@@ -55,7 +55,7 @@ static void dump_failure(void *context, const Instance *instance, const Trial *t
     if (known_lists(campaign->known, instance, trial->item, verdict)) {
         return;
     }
-    g_autoptr(GMutexLocker) held = g_mutex_locker_new(&campaign->dumping);
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) held = g_mutex_locker_new(&campaign->dumping);
     char *title =
         g_strjoin("-", instance->label, trial->problem.op, reason_names[verdict->reason], NULL);
     int count = GPOINTER_TO_INT(g_hash_table_lookup(campaign->dump_counts, title));

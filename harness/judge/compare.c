@@ -42,16 +42,17 @@ ALWAYS_INLINE double error_of(const Rule *rule, const Expected *expected, double
     } else {
         double reach = fabs(value) + limit;
         right =
-            (got == value) | ((got * value == (double)INFINITY) & (fabs(got) == (double)INFINITY) &
-                              (reach >= rule->dtype.largest) & (fabs(value) < (double)INFINITY));
+            (got == value) | ((got * value == HUGE_VAL) & (fabs(got) == HUGE_VAL) &
+                              (reach >= rule->dtype.largest) & (fabs(value) < HUGE_VAL));
         /* A flushed subnormal, times infinity. */
-        right |= (got != got) & (fabs(value) == (double)INFINITY) & (rule->allowance.weights[1] * expected->scales[1][i] > 0);
+        right |= (got != got) & (fabs(value) == HUGE_VAL) &
+                 (rule->allowance.weights[1] * expected->scales[1][i] > 0);
     }
     bool wrong_zero = rule->allowance.signed_zeros & (got == 0) &
                       ((double_bits(got) ^ double_bits(value)) >> 63 != 0);
     error = right ? 0 : error;
     error = wrong_zero ? UNMEASURED_ERROR : error;
-    return (got != got) & (value != value) ? 0 : error;
+    return ((got != got) & (value != value)) ? 0 : error;
 }
 
 VECTORISED static double largest_error(const Rule *shared, const Expected *arrays,
@@ -99,7 +100,7 @@ static void tally_wrong(const Job *job, const Patch *patch, const Expected *expe
         map_mark(&comparison->map, row, column);
         double difference = fabs(got[i] - value);
         comparison->largest_difference =
-            fmax(comparison->largest_difference, isnan(difference) ? (double)INFINITY : difference);
+            fmax(comparison->largest_difference, isnan(difference) ? HUGE_VAL : difference);
         if (comparison->wrong++ == 0 || position < comparison->first.position) {
             comparison->first = (Mismatch){position, got[i], value,
                                            exact ? 0 : limit_of(&job->rule, expected, i), error};
@@ -117,7 +118,7 @@ static void compare_patch(int64_t index, void *context) {
     if (patch->computed == NULL) {
         patch->computed = patch_evaluate(patch, trial->item->op, &trial->problem, &trial->facts);
     }
-    double got[TILE_ELEMENTS];
+    g_autofree double *got = g_new0(double, (size_t)elements);
     for (int64_t i = 0; i < patch->matrices; i++) {
         matrix_read(matrix_block(tensor_matrix(comparison->output, tile->matrix + i), tile->row,
                                  tile->rows, tile->column, tile->columns),

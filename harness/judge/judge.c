@@ -129,8 +129,7 @@ static GString *describe(const assay_tensor *output, const Mismatch *mismatch) {
 
 static void condemn(const Comparison *comparison, int64_t flagged_rows, Verdict *verdict) {
     static const char *const hints[REASON_COUNT] = {
-        [REASON_NOT_WRITTEN] = "\nIt holds the NaN that marks memory not to be read: it was never "
-                               "written, or was copied from such memory.",
+        [REASON_NOT_WRITTEN] = "\nThat NaN marks what was never written, or must not be read.",
         [REASON_READ_IGNORED] = "\nThat NaN comes from an operand that must not be read.",
         [REASON_READ_PADDING] = "\nThat NaN comes from the padding beside an operand.",
     };
@@ -156,7 +155,7 @@ bool judge_output(Trial *trial, const assay_tensor *output, Verdict *verdict) {
     if (screen != NULL && !trial->given && trial->screens[exact] == NULL) {
         trial->screens[exact] = screen->prepare(&trial->problem, exact, trial->key);
     }
-    bool screened = trial->screens[exact] != NULL;
+    bool screened = screen != NULL && trial->screens[exact] != NULL;
     int64_t flagged_rows = screened ? compare_screened(&comparison, trial->screens[exact]) : 0;
     if (!screened || !exact) {
         if (trial->patches == NULL) {

@@ -46,7 +46,7 @@ typedef struct {
     Status status;
     Reason reason;
     int32_t operand; /* that it strayed from or damaged, counted from 1; 0 for none */
- char *message;
+    char *message;
     char *map;          /* a picture of the wrong elements, or NULL */
     char *dump;         /* the folder that its operands were saved in, or NULL */
     const char *waiver; /* why a known failure is excused, or NULL; borrowed */

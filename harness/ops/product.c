@@ -213,7 +213,7 @@ VECTORISED static void finish_block(Block *block, const Product *product, const 
             add_compensated(alpha, sum, &value, &residue);
             add_compensated(beta, c, &value, &residue);
             values[j] = value;
-            residues[j] = fabs(residue) < (double)INFINITY ? residue : 0;
+            residues[j] = fabs(residue) < HUGE_VAL ? residue : 0;
             double likely =
                 fabs(alpha) * (a_norm * block->b_norms.squares[j] + root_k * fabs(sum)) +
                 root_k * fabs(beta * c);

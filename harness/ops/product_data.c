@@ -131,7 +131,7 @@ static void special_data(const Product *product, int32_t variant, Fill *fills) {
     scaled_data(0, 0, fills);
     for (int32_t operand = PRODUCT_A; operand <= PRODUCT_C; operand++) {
         fills[operand].least = 0x1p-6;
- if (variant == operand || variant == 3) {
+        if (variant == operand || variant == 3) {
             fills[operand].specials = CLAMP(lines[operand] / 2, 1, 5);
         }
     }

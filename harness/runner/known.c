@@ -27,6 +27,18 @@ void known_free(Known *known) {
     g_free(known);
 }
 
+static bool read_spaces(const AxisReader *reader, const GPtrArray *ops, const Node *entry,
+                        GHashTable *spaces) {
+    for (guint i = 0; i < ops->len; i++) {
+        Space *space = entry_read(reader, ops->pdata[i], NULL, entry);
+        if (space == NULL) {
+            return false;
+        }
+        g_hash_table_insert(spaces, ops->pdata[i], space);
+    }
+    return true;
+}
+
 /* `except` speaks of the ops that `case` names. */
 static bool read_cases(const AxisReader *reader, Waiver *waiver) {
     const Node *entry = node_find(waiver->node, "case");
@@ -41,15 +53,8 @@ static bool read_cases(const AxisReader *reader, Waiver *waiver) {
     }
     waiver->cases = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)space_free);
     waiver->exceptions = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)space_free);
-    for (guint i = 0; i < ops->len * (except != NULL ? 2 : 1); i++) {
-        const Op *op = ops->pdata[i % ops->len];
-        Space *space = entry_read(reader, op, NULL, i < ops->len ? entry : except);
-        if (space == NULL) {
-            return false;
-        }
-        g_hash_table_insert(i < ops->len ? waiver->cases : waiver->exceptions, (void *)op, space);
-    }
-    return true;
+    return read_spaces(reader, ops, entry, waiver->cases) &&
+           (except == NULL || read_spaces(reader, ops, except, waiver->exceptions));
 }
 
 static bool read_ways(const AxisReader *reader, Waiver *waiver) {

@@ -44,7 +44,7 @@ static void run_case(const Lane *lane, Origin origin, Subject *subject, bool alo
         origin.backend = (int32_t)backend;
         if (!plan->preempt(plan->context, &origin, &verdict)) {
             Worker *worker = worker_for(lane, backend, alone);
-            g_autoptr(GMutexLocker) held = g_mutex_locker_new(&worker->lock);
+            G_GNUC_UNUSED g_autoptr(GMutexLocker) held = g_mutex_locker_new(&worker->lock);
             if (!check_case(worker, subject, &plan->check, &verdict)) {
                 return;
             }
@@ -52,7 +52,7 @@ static void run_case(const Lane *lane, Origin origin, Subject *subject, bool alo
                 worker_pause(worker);
             }
         }
-        g_autoptr(GMutexLocker) turn = g_mutex_locker_new(&race->delivery);
+        G_GNUC_UNUSED g_autoptr(GMutexLocker) turn = g_mutex_locker_new(&race->delivery);
         if (!race->stopping && !plan->deliver(plan->context, &origin, &verdict)) {
             race->stopping = true;
         }

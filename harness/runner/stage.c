@@ -170,8 +170,8 @@ bool stage_inspect(Stage *stage, int32_t caller, Verdict *verdict) {
                         "the backend wrote to the padding between the elements of %s", where);
         }
         verdict->operand = 1 + operand;
- stage->loaded[caller] = NULL;
- return false;
+        stage->loaded[caller] = NULL;
+        return false;
     }
     return true;
 }

@@ -71,7 +71,7 @@ ALWAYS_INLINE double round_narrow(double value, int32_t precision, double smalle
     double magnitude = fabs(value) > 2 * largest ? 2 * largest : fabs(value);
     double shifter = binade(magnitude, smallest_normal) * (double)(INT64_C(1) << (53 - precision));
     double rounded = (magnitude + shifter) - shifter;
-    return copysign(rounded > largest ? (double)INFINITY : rounded, value);
+    return copysign(rounded > largest ? HUGE_VAL : rounded, value);
 }
 
 /* The nearest value of the type, ties to even; infinite past its range. */

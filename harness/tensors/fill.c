@@ -114,7 +114,7 @@ static void fill_task(int64_t index, void *context) {
 /* The ends of memory and the starts of runs get more than their share: a kernel that reads too far
  * and multiplies by zero spreads what it finds there. */
 static void plant_specials(const Job *job) {
-    static const double specials[] = {NAN, INFINITY, -INFINITY, 0.0, -0.0};
+    static const double specials[] = {(double)NAN, HUGE_VAL, -HUGE_VAL, 0.0, -0.0};
     const Image *image = job->image;
     Random random = {~job->key, 0};
     int64_t kind = random_below(&random, G_N_ELEMENTS(specials));

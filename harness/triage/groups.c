@@ -10,7 +10,7 @@ enum {
     SPLIT_SEEDS = 4,    /* of them, whose own conditions are those ways */
     SMALLEST_PART = 6,
     DEEPEST_SPLIT = 3,
- SYMPTOMS = REASON_COUNT * (1 + MAX_OPERANDS), /* a reason, and the operand that it names */
+    SYMPTOMS = REASON_COUNT * (1 + MAX_OPERANDS), /* a reason, and the operand that it names */
 };
 
 /* The results of one op on one backend. */
@@ -89,7 +89,8 @@ void ledger_add(Ledger *ledger, const Origin *origin, const Verdict *verdict, js
             g_array_index(page->passes, int64_t, place) = origin->index;
         }
     } else if (status_is_failure(verdict->status)) {
-        GArray **failures = &page->failures[verdict->operand * REASON_COUNT + (int32_t)verdict->reason];
+        GArray **failures =
+            &page->failures[verdict->operand * REASON_COUNT + (int32_t)verdict->reason];
         if (*failures == NULL) {
             *failures = g_array_new(FALSE, FALSE, sizeof(Failure));
             g_array_set_clear_func(*failures, clear_failure);
@@ -226,7 +227,8 @@ static bool are_all_far(const Sorting *sorting, const GArray *failures) {
 }
 
 /* One fault can show in several ways: an element left out is "not-written" if beta is 0 and
- * "wrong-value" if not. An offset that overflows can land anywhere, and so show in both families. */
+ * "wrong-value" if not. An offset that overflows can land anywhere, and so show in both families.
+ */
 static bool have_one_cause(const Sorting *sorting, const GArray *failures, uint64_t reasons) {
     const uint64_t wrong =
         (UINT64_C(2) << REASON_READ_PADDING) - (UINT64_C(1) << REASON_WRONG_VALUE);
@@ -236,7 +238,8 @@ static bool have_one_cause(const Sorting *sorting, const GArray *failures, uint6
     if ((reasons & ~(wrong | stray)) == 0 && are_all_far(sorting, failures)) {
         return true;
     }
-    return ((reasons & ~wrong) == 0 || (reasons & ~stray) == 0) && is_sharp(find_rule(sorting, failures, NULL), failures);
+    return ((reasons & ~wrong) == 0 || (reasons & ~stray) == 0) &&
+           is_sharp(find_rule(sorting, failures, NULL), failures);
 }
 
 static void join_groups(Sorting *sorting) {

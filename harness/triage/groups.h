@@ -1,7 +1,8 @@
 /* Sorts a run's failures into groups that seem to have one cause each.
  *
- * Failures start out grouped by backend, op, reason and the operand that it names. A group that no short rule separates from
- * the passing cases is split if two rules do, and groups that one rule covers are joined. */
+ * Failures start out grouped by backend, op, reason and the operand that it names. A group that no
+ * short rule separates from the passing cases is split if two rules do, and groups that one rule
+ * covers are joined. */
 #pragma once
 
 #include "harness/runner/lanes.h"

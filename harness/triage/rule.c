@@ -65,8 +65,8 @@ bool condition_holds(const Condition *condition, const Traits *traits) {
     case CONDITION_INDIVISIBLE:
         return value % condition->modulus != 0;
     case CONDITION_SPANS:
- return value >> condition->value != 0;
- case CONDITION_AT_LEAST:
+        return value >> condition->value != 0;
+    case CONDITION_AT_LEAST:
         return value >= condition->value;
     default:
         return value <= condition->value;
@@ -188,7 +188,10 @@ static void append_trait(GString *text, const Op *op, int32_t trait) {
 static void append_condition(GString *text, const Condition *condition, const Case *item) {
     if (condition->kind == CONDITION_SPANS) {
         g_string_append_printf(text, "%s span >= 2^%" PRId64 " bytes",
-                               condition->trait == TRAIT_LARGEST_SPAN ? "largest" : item->op->operands[condition->trait - TRAIT_FIRST_SPAN].name, condition->value);
+                               condition->trait == TRAIT_LARGEST_SPAN
+                                   ? "largest"
+                                   : item->op->operands[condition->trait - TRAIT_FIRST_SPAN].name,
+                               condition->value);
         return;
     }
     const Key *key = op_slot_key(item->op, slot_of_trait(condition->trait));
@@ -201,7 +204,8 @@ static void append_condition(GString *text, const Condition *condition, const Ca
         append_trait(text, item->op, condition->trait);
         return;
     }
-    static const char *const relations[] = {" = ", " != ", " = ", " = ", " != ", "", " >= ", " <= "};
+    static const char *const relations[] = {" = ",  " != ", " = ",  " = ",
+                                            " != ", "",     " >= ", " <= "};
     append_trait(text, item->op, condition->trait);
     if (condition->modulus > 0) {
         g_string_append_printf(text, " %% %" PRId64, condition->modulus);

@@ -26,7 +26,7 @@ typedef enum {
     CONDITION_REMAINDER,
     CONDITION_INDIVISIBLE,
     CONDITION_SPANS, /* at least 2^value bytes */
- CONDITION_AT_LEAST,
+    CONDITION_AT_LEAST,
     CONDITION_AT_MOST,
 } ConditionKind;
 

@@ -8,4 +8,5 @@ static assay_status query(void *self, const assay_problem *problem, assay_arithm
     return assay_say(message, ASSAY_UNSUPPORTED, "%s", problem->op);
 }
 
-const assay_backend assay_module = {.version = ASSAY_BACKEND_VERSION + VERSIONS_AHEAD, .query = query};
+const assay_backend assay_module = {.version = ASSAY_BACKEND_VERSION + VERSIONS_AHEAD,
+                                    .query = query};

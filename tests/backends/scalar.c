@@ -66,7 +66,8 @@ static void add_row(Row row, int32_t order, int64_t k, double *sums) {
     if (shortcuts.truncates && row.narrow) {
         add_chopping(row, k, sums);
     } else if (order == SPLIT_K || order == LANES) {
-        for (int64_t part = 0; part < (order == LANES ? least(k, PARTS) : divide_up(k, most(length, 1))); part++) {
+        for (int64_t part = 0;
+             part < (order == LANES ? least(k, PARTS) : divide_up(k, most(length, 1))); part++) {
             if (order == LANES) {
                 add_part(row, part, divide_up(k - part, PARTS), PARTS, false, sums);
             } else {
@@ -88,7 +89,8 @@ static double *read_matrix(const assay_problem *problem, int32_t operand, int64_
     matrix_read(matrix, values, matrix.columns);
     const Dtype *narrower = operand != GEMM_C ? dtype_of(shortcuts.operands) : NULL;
     for (int64_t i = 0; i < matrix.rows * matrix.columns; i++) {
-        values[i] = flushed(narrower != NULL ? dtype_round(narrower, values[i]) : values[i], matrix.dtype);
+        values[i] =
+            flushed(narrower != NULL ? dtype_round(narrower, values[i]) : values[i], matrix.dtype);
     }
     return values;
 }
@@ -128,7 +130,8 @@ static assay_status open_backend(const assay_config *config, void **self,
     g_auto(GStrv) orders = g_strsplit(ORDERS, "|", -1);
     const char *shortcut = assay_setting_or(config, "shortcut", "");
     const Dtype *operands = dtype_named(shortcut, false, NULL);
-    chosen_order = text_find(assay_setting_or(config, "order", orders[0]), (const char *const *)orders);
+    chosen_order =
+        text_find(assay_setting_or(config, "order", orders[0]), (const char *const *)orders);
     shortcuts = (assay_arithmetic){.operands = operands != NULL ? operands->id : ASSAY_NO_DTYPE,
                                    .truncates = strcmp(shortcut, "truncate") == 0,
                                    .flushes_subnormals = strcmp(shortcut, "flush") == 0};

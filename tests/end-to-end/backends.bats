@@ -88,6 +88,7 @@ use_cuda_double() {
     cuda=cuda:env.LD_LIBRARY_PATH=$BUILD/tests/backends/cuda_double
 }
 
+# bats test_tags=long
 @test "cuda's calls to cuBLAS keep the rules of its test double" {
     use_cuda_double
     run -0 assay run "${sample[@]}" --filter zero-alpha --op matmul -b "$cuda"

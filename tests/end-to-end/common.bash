@@ -1,4 +1,3 @@
-# shellcheck disable=SC2034,SC2154
 # What the end-to-end tests share. Each runs in an empty folder of its own.
 
 bats_require_minimum_version 1.8.0

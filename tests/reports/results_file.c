@@ -4,7 +4,8 @@
 #include "tests/support.h"
 
 #define RUN "{\"type\":\"run\",\"format\":1}"
-#define RESULT(status) "{\"type\":\"result\",\"case\":\"c\",\"backend\":\"b\",\"status\":\"" status "\"}"
+#define RESULT(status)                                                                             \
+    "{\"type\":\"result\",\"case\":\"c\",\"backend\":\"b\",\"status\":\"" status "\"}"
 #define SUMMARY "{\"type\":\"summary\"}"
 
 static bool add(void *tally, json_t *record, GError **error) {
@@ -21,12 +22,14 @@ static char *read_back(const char *text) {
     FILE *stream = fmemopen((void *)text, strlen(text), "r");
     results_read(stream, "file", add, tally, &error);
     (void)fclose(stream);
-    return error != NULL ? g_strdup(error->message)
-                         : g_strdup_printf("%d, exit %d", (int)tally->results, tally_conclude(tally, causes));
+    return error != NULL
+               ? g_strdup(error->message)
+               : g_strdup_printf("%d, exit %d", (int)tally->results, tally_conclude(tally, causes));
 }
 
 Test(results, a_mark_line_ends_and_blank_lines_change_nothing) {
-    expect_text(read_back("\xef\xbb\xbf" RUN "\r\n\r\n" RESULT("pass") "\r\n" SUMMARY), "1, exit 0");
+    expect_text(read_back("\xef\xbb\xbf" RUN "\r\n\r\n" RESULT("pass") "\r\n" SUMMARY),
+                "1, exit 0");
 }
 
 Test(results, a_file_that_was_cut_off_keeps_what_it_had_but_is_no_success) {
@@ -38,7 +41,8 @@ Test(results, a_run_that_checked_nothing_is_no_success) {
 }
 
 Test(results, any_kind_of_failure_is_exit_1) {
-    expect_text(read_back(RUN "\n" RESULT("timeout") "\n" RESULT("pass") "\n" SUMMARY), "2, exit 1");
+    expect_text(read_back(RUN "\n" RESULT("timeout") "\n" RESULT("pass") "\n" SUMMARY),
+                "2, exit 1");
 }
 
 Test(results, damage_is_blamed_on_its_line) {

@@ -6,10 +6,12 @@
 Test(nvrtc, every_kernel_compiles_for_sm_80_and_sm_90) {
     for (int32_t capability = 80; capability <= 90; capability += 10) {
         for (int32_t i = 0; i < FILE_COUNT * VARIANT_COUNT; i++) {
-            g_autofree char *source = program_source((KernelFile)(i % FILE_COUNT), true, (Variant)(i / FILE_COUNT));
+            g_autofree char *source =
+                program_source((KernelFile)(i % FILE_COUNT), true, (Variant)(i / FILE_COUNT));
             g_autofree char *image = NULL;
             assay_message message = {0};
-            cr_assert_eq(nvrtc_compile(source, capability, &image, &message), ASSAY_OK, "%s", message.text);
+            cr_assert_eq(nvrtc_compile(source, capability, &image, &message), ASSAY_OK, "%s",
+                         message.text);
             cr_expect_arr_eq(image, "\177ELF", 4);
         }
     }
@@ -17,7 +19,8 @@ Test(nvrtc, every_kernel_compiles_for_sm_80_and_sm_90) {
 
 Test(nvrtc, a_device_newer_than_the_toolkit_gets_ptx) {
     g_autofree char *image = NULL;
-    cr_assert_eq(nvrtc_compile("__global__ void f() {}", 990, &image, &(assay_message){0}), ASSAY_OK);
+    cr_assert_eq(nvrtc_compile("__global__ void f() {}", 990, &image, &(assay_message){0}),
+                 ASSAY_OK);
     cr_expect_not_null(strstr(image, ".entry"));
 }
 

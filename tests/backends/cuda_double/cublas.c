@@ -46,8 +46,12 @@ static bool is_supported(cudaDataType inputs, cudaDataType output, cublasCompute
 static Matrix matrix_of(const void *data, cudaDataType type, cublasOperation_t op, int rows,
                         int columns, int leading, long long skipped) {
     const Dtype *dtype = dtype_for(type);
-    Matrix stored = {dtype, (char *)data + skipped * dtype->size, op == CUBLAS_OP_N ? rows : columns,
-                     op == CUBLAS_OP_N ? columns : rows, 1, leading};
+    Matrix stored = {dtype,
+                     (char *)data + skipped * dtype->size,
+                     op == CUBLAS_OP_N ? rows : columns,
+                     op == CUBLAS_OP_N ? columns : rows,
+                     1,
+                     leading};
     int64_t span = rows > 0 && columns > 0 ? (stored.columns - 1) * leading + stored.rows : 0;
     if (rows < 0 || columns < 0 || leading < MAX(stored.rows, 1) ||
         (uintptr_t)stored.data % (size_t)dtype->size != 0 ||
@@ -63,7 +67,8 @@ static double element(const Matrix *matrix, int64_t row, int64_t column, const D
     return narrower != NULL ? dtype_round(narrower, value) : value;
 }
 
-static void multiply(Matrix a, Matrix b, Matrix c, double alpha, double beta, const Dtype *narrower) {
+static void multiply(Matrix a, Matrix b, Matrix c, double alpha, double beta,
+                     const Dtype *narrower) {
     bool splits = (math_mode & CUBLAS_MATH_DISALLOW_REDUCED_PRECISION_REDUCTION) == 0;
     for (int64_t i = 0; i < c.rows * c.columns; i++) {
         int64_t row = i % c.rows;
@@ -78,12 +83,14 @@ static void multiply(Matrix a, Matrix b, Matrix c, double alpha, double beta, co
     }
 }
 
-cublasStatus_t cublasGemmStridedBatchedEx(
-    cublasHandle_t handle, cublasOperation_t transa, cublasOperation_t transb, int m, int n, int k,
-    const void *alpha, const void *A, cudaDataType Atype, int lda, long long strideA, const void *B,
-    cudaDataType Btype, int ldb, long long strideB, const void *beta, void *C, cudaDataType Ctype,
-    int ldc, long long strideC, int batchCount, cublasComputeType_t computeType,
-    cublasGemmAlgo_t algo) {
+cublasStatus_t cublasGemmStridedBatchedEx(cublasHandle_t handle, cublasOperation_t transa,
+                                          cublasOperation_t transb, int m, int n, int k,
+                                          const void *alpha, const void *A, cudaDataType Atype,
+                                          int lda, long long strideA, const void *B,
+                                          cudaDataType Btype, int ldb, long long strideB,
+                                          const void *beta, void *C, cudaDataType Ctype, int ldc,
+                                          long long strideC, int batchCount,
+                                          cublasComputeType_t computeType, cublasGemmAlgo_t algo) {
     if (Atype != Btype || !is_supported(Atype, Ctype, computeType)) {
         return CUBLAS_STATUS_NOT_SUPPORTED;
     }
@@ -103,11 +110,12 @@ cublasStatus_t cublasGemmStridedBatchedEx(
     return batchCount >= 0 ? CUBLAS_STATUS_SUCCESS : CUBLAS_STATUS_INVALID_VALUE;
 }
 
-cublasStatus_t cublasGemmEx(cublasHandle_t handle, cublasOperation_t transa, cublasOperation_t transb,
-                            int m, int n, int k, const void *alpha, const void *A, cudaDataType Atype,
-                            int lda, const void *B, cudaDataType Btype, int ldb, const void *beta,
-                            void *C, cudaDataType Ctype, int ldc, cublasComputeType_t computeType,
+cublasStatus_t cublasGemmEx(cublasHandle_t handle, cublasOperation_t transa,
+                            cublasOperation_t transb, int m, int n, int k, const void *alpha,
+                            const void *A, cudaDataType Atype, int lda, const void *B,
+                            cudaDataType Btype, int ldb, const void *beta, void *C,
+                            cudaDataType Ctype, int ldc, cublasComputeType_t computeType,
                             cublasGemmAlgo_t algo) {
-    return cublasGemmStridedBatchedEx(handle, transa, transb, m, n, k, alpha, A, Atype, lda, 0, B, Btype,
-                                      ldb, 0, beta, C, Ctype, ldc, 0, 1, computeType, algo);
+    return cublasGemmStridedBatchedEx(handle, transa, transb, m, n, k, alpha, A, Atype, lda, 0, B,
+                                      Btype, ldb, 0, beta, C, Ctype, ldc, 0, 1, computeType, algo);
 }

@@ -86,9 +86,10 @@ CUresult cuMemAlloc(CUdeviceptr *dptr, size_t bytesize) {
     if (bytesize == 0 || current == NULL) {
         return CUDA_ERROR_INVALID_VALUE;
     }
-    void *start = bytesize > DEVICE_MEMORY ? MAP_FAILED
-                                           : mmap(NULL, bytesize, PROT_READ | PROT_WRITE,
-                                                  MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    void *start = bytesize > DEVICE_MEMORY
+                      ? MAP_FAILED
+                      : mmap(NULL, bytesize, PROT_READ | PROT_WRITE,
+                             MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
     if (start == MAP_FAILED) {
         return CUDA_ERROR_OUT_OF_MEMORY;
     }

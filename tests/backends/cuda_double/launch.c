@@ -34,10 +34,11 @@ CUresult cuModuleLoadData(CUmodule *module, const void *image) {
     g_autofree char *folder = g_dir_make_tmp(NULL, NULL);
     g_autofree char *source = g_build_filename(folder, "kernel.cc", NULL);
     g_autofree char *library = g_build_filename(folder, "kernel.so", NULL);
-    const char *command[] = {"g++", "-O1", "-w", "-shared", "-fPIC", "-include", ON_HOST_HEADER,
-                             "-o", library, source, NULL};
+    const char *command[] = {"g++",          "-O1", "-w",    "-shared", "-fPIC", "-include",
+                             ON_HOST_HEADER, "-o",  library, source,    NULL};
     g_file_set_contents(source, image, -1, NULL);
-    g_spawn_sync(NULL, (char **)command, NULL, G_SPAWN_SEARCH_PATH, NULL, NULL, NULL, NULL, NULL, NULL);
+    g_spawn_sync(NULL, (char **)command, NULL, G_SPAWN_SEARCH_PATH, NULL, NULL, NULL, NULL, NULL,
+                 NULL);
     *module = dlopen(library, RTLD_NOW);
     (void)g_remove(source);
     (void)g_remove(library);
@@ -47,8 +48,8 @@ CUresult cuModuleLoadData(CUmodule *module, const void *image) {
 
 CUresult cuModuleGetFunction(CUfunction *hfunc, CUmodule hmod, const char *name) {
     *hfunc = g_new(struct CUfunc_st, 1);
-    **hfunc = (struct CUfunc_st){dlsym(hmod, name), dlsym(hmod, "threadIdx"), dlsym(hmod, "blockIdx"),
-                                 dlsym(hmod, "gridDim")};
+    **hfunc = (struct CUfunc_st){dlsym(hmod, name), dlsym(hmod, "threadIdx"),
+                                 dlsym(hmod, "blockIdx"), dlsym(hmod, "gridDim")};
     *(void (**)(void))dlsym(hmod, "__syncthreads") = barrier;
     return (*hfunc)->code != NULL ? CUDA_SUCCESS : CUDA_ERROR_NOT_FOUND;
 }

@@ -1,4 +1,5 @@
-/* Planted faults. Each changes a problem before a sound kernel gets it, or its memory afterwards. */
+/* Planted faults. Each changes a problem before a sound kernel gets it, or its memory afterwards.
+ */
 #pragma once
 
 #include "backends/common/gemm.h"

@@ -84,11 +84,14 @@ static assay_status run(void *self, const assay_problem *problem, void *plan,
     const Fault *fault = begin(&call, problem);
     for (int32_t i = 0; i < problem->operand_count; i++) {
         assay_tensor *tensor = &call.problem.operands[i];
-        tensor->data = tensor->buffer != NULL ? (char *)tensor->buffer + tensor->offset : tensor->data;
+        tensor->data =
+            tensor->buffer != NULL ? (char *)tensor->buffer + tensor->offset : tensor->data;
     }
-    g_autoptr(GPtrArray) scratch = call.scratch = g_ptr_array_new_with_free_func(g_free);
+    call.scratch = g_ptr_array_new_with_free_func(g_free);
     (fault != NULL ? fault->run : compute)(&call);
-    return call.status == ASSAY_OK ? ASSAY_OK : assay_say(message, call.status, "the launch failed");
+    g_ptr_array_unref(call.scratch);
+    return call.status == ASSAY_OK ? ASSAY_OK
+                                   : assay_say(message, call.status, "the launch failed");
 }
 
 #ifdef ON_DEVICE

@@ -79,10 +79,12 @@ FAULT(infinity_becomes_nan, "matmul", "special-value", is_plain(call) && call->m
 }
 
 /* A row's tail is loaded whole, and the lanes from the next row are multiplied by zero. */
-FAULT(nan_spreads_from_next_row, "matmul", "special-value", is_plain(call) && call->k % 8 == 3 && *stride_of(call->a, 2) == call->k) {
+FAULT(nan_spreads_from_next_row, "matmul", "special-value",
+      is_plain(call) && call->k % 8 == 3 && *stride_of(call->a, 2) == call->k) {
     compute(call);
     for (int64_t i = 1; i < call->m; i++) {
-    *from_first(call->c, (i - 1) * *stride_of(call->c, 2)) += 0 * *from_first(call->a, i * call->k);
+        *from_first(call->c, (i - 1) * *stride_of(call->c, 2)) +=
+            0 * *from_first(call->a, i * call->k);
     }
 }
 

@@ -39,7 +39,8 @@ FAULT(skinny_path, "matmul", "wrong-value",
     compute(call);
 }
 
-FAULT(last_block_of_one, "matmul", "wrong-value", is_plain(call) && call->k % 768 == 1 && call->k > 1) {
+FAULT(last_block_of_one, "matmul", "wrong-value",
+      is_plain(call) && call->k % 768 == 1 && call->k > 1) {
     set_sizes(call, call->m, call->n, call->k - 1);
     compute(call);
 }

@@ -19,8 +19,8 @@ FAULT(packing_cached_by_address, "matmul", "stale-data", is_plain(call) && call-
 }
 
 /* The lanes past a tail are multiplied by zero, but never cleared. */
-FAULT(scratch_not_cleared, "matmul", "dirty-state", is_plain(call) && call->k > 100 && call->k < 200 &&
-      call->m >= 150 && call->m < 200) {
+FAULT(scratch_not_cleared, "matmul", "dirty-state",
+      is_plain(call) && call->k > 100 && call->k < 200 && call->m >= 150 && call->m < 200) {
     static _Thread_local float scratch[256];
     for (int64_t l = 0; l < call->k; l++) {
         scratch[l] = *from_first(call->a, l * *stride_of(call->a, 1));
@@ -61,7 +61,8 @@ FAULT(rare_bit_flip, "matmul", "intermittent", is_plain(call) && call->k > 4) {
 }
 
 /* The harm shows only in a later call, of another shape. */
-FAULT(poisoned_by_earlier_shape, "matmul", "wrong-value", is_plain(call) && call->m >= 7 && call->m <= 9) {
+FAULT(poisoned_by_earlier_shape, "matmul", "wrong-value",
+      is_plain(call) && call->m >= 7 && call->m <= 9) {
     static bool poisoned;
     poisoned |= call->m == 7;
     compute(call);

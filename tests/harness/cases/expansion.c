@@ -3,9 +3,10 @@
 #include "tests/support.h"
 
 Test(expansion, an_entry_is_the_cross_product_of_its_lists) {
-    expect_text(expand_entry("op: matmul, dtype: [f32, f16], m: 1, n: 2, k: 3, a: {order: [row, col]}"),
-                "matmul/f32/m=1,n=2,k=3 matmul/f32/m=1,n=2,k=3,a.order=col "
-                "matmul/f16/m=1,n=2,k=3 matmul/f16/m=1,n=2,k=3,a.order=col");
+    expect_text(
+        expand_entry("op: matmul, dtype: [f32, f16], m: 1, n: 2, k: 3, a: {order: [row, col]}"),
+        "matmul/f32/m=1,n=2,k=3 matmul/f32/m=1,n=2,k=3,a.order=col "
+        "matmul/f16/m=1,n=2,k=3 matmul/f16/m=1,n=2,k=3,a.order=col");
 }
 
 Test(expansion, ranges_count_step_and_multiply) {
@@ -17,8 +18,9 @@ Test(expansion, ranges_count_step_and_multiply) {
 }
 
 Test(expansion, with_sets_keys_together) {
-    expect_text(expand_entry("op: matmul, m: 1, n: 1, k: 1, with: [{alpha: 2, beta: 3}, {k: [4, 5]}]"),
-                "matmul/f32/m=1,n=1,k=1,alpha=2,beta=3 matmul/f32/m=1,n=1,k=4 matmul/f32/m=1,n=1,k=5");
+    expect_text(
+        expand_entry("op: matmul, m: 1, n: 1, k: 1, with: [{alpha: 2, beta: 3}, {k: [4, 5]}]"),
+        "matmul/f32/m=1,n=1,k=1,alpha=2,beta=3 matmul/f32/m=1,n=1,k=4 matmul/f32/m=1,n=1,k=5");
 }
 
 Test(expansion, defaults_anchors_and_merge_keys_lie_under_an_entry) {
@@ -36,14 +38,17 @@ Test(expansion, a_flat_list_is_several_batches_but_one_permutation) {
 }
 
 Test(expansion, an_id_leaves_out_defaults_however_they_are_spelt) {
-    expect_text(expand_entry("K: 3, n: 2, m: 1, Op: MatMul, dtype: [F32, fp32, float32], alpha: 1.0, "
-                             "beta: 0, a: {order: [0, 1], pad: 0, step: 1}"),
-                "matmul/f32/m=1,n=2,k=3");
+    expect_text(
+        expand_entry("K: 3, n: 2, m: 1, Op: MatMul, dtype: [F32, fp32, float32], alpha: 1.0, "
+                     "beta: 0, a: {order: [0, 1], pad: 0, step: 1}"),
+        "matmul/f32/m=1,n=2,k=3");
 }
 
 Test(expansion, sizes_follow_from_values) {
-    Case item = case_of("op: matmul, a: {values: [[[1, 2]], [[3, 4]]]}, b: {values: [[1, 2, 3], [4, 5, 6]]}");
-    cr_expect_arr_eq(problem_output(&item.problem)->shape, ((int64_t[]){2, 1, 3}), 3 * sizeof(int64_t));
+    Case item = case_of(
+        "op: matmul, a: {values: [[[1, 2]], [[3, 4]]]}, b: {values: [[1, 2, 3], [4, 5, 6]]}");
+    cr_expect_arr_eq(problem_output(&item.problem)->shape, ((int64_t[]){2, 1, 3}),
+                     3 * sizeof(int64_t));
 }
 
 Test(expansion, layout_keys_set_the_strides) {
@@ -59,7 +64,8 @@ Test(expansion, layout_keys_set_the_strides) {
     for (size_t i = 0; i < G_N_ELEMENTS(rows); i++) {
         g_autofree char *entry = g_strdup_printf("op: copy, shape: 2x3x4, x: {%s}", rows[i].layout);
         Case item = case_of(entry);
-        cr_expect_arr_eq(item.problem.operands[0].strides, rows[i].strides, sizeof rows->strides, "%s", entry);
+        cr_expect_arr_eq(item.problem.operands[0].strides, rows[i].strides, sizeof rows->strides,
+                         "%s", entry);
     }
 }
 

@@ -35,7 +35,8 @@ static void set_up(const char *entry) {
     g_autoptr(GArray) patches = patches_covering(&bench.output);
     for (guint i = 0; i < patches->len; i++) {
         const Patch *patch = &g_array_index(patches, Patch, i);
-        g_autofree double *block = patch_evaluate(patch, bench.item.op, &bench.trial->problem, &bench.trial->facts);
+        g_autofree double *block =
+            patch_evaluate(patch, bench.item.op, &bench.trial->problem, &bench.trial->facts);
         patch_store(patch, block, &bench.output);
     }
 }
@@ -92,10 +93,12 @@ Test(judge, given_values_get_the_worst_case_limit) {
 }
 
 Test(judge, the_f64_reference_keeps_what_double_would_lose) {
-    set_up("op: matmul, dtype: f64, a: {values: [[0x1p60, 1.5, -0x1p60]]}, b: {values: [[1], [1], [1]]}");
+    set_up("op: matmul, dtype: f64, a: {values: [[0x1p60, 1.5, -0x1p60]]}, b: {values: [[1], [1], "
+           "[1]]}");
     double block[EXPECTED_ARRAYS] = {0};
     Expected expected = expected_in(block, 1, 0);
-    bench.item.op->evaluate(&bench.trial->problem, &bench.trial->facts, (Tile){0, 0, 1, 0, 1}, &expected);
+    bench.item.op->evaluate(&bench.trial->problem, &bench.trial->facts, (Tile){0, 0, 1, 0, 1},
+                            &expected);
     cr_expect_eq(*expected.value + *expected.residue, 1.5);
 }
 
@@ -128,10 +131,10 @@ Test(judge, one_wrong_element_of_a_large_product_is_found_wherever_it_is) {
 
 Test(judge, infinity_is_accepted_only_where_the_limit_reaches_past_the_range) {
     set_up("op: matmul, dtype: f16, a: {values: [[65504, 15.9]]}, b: {values: [[1], [1]]}");
-    cr_expect_eq(judge_with(0, (double)INFINITY), REASON_NONE);
-    cr_expect_neq(judge_with(0, -(double)INFINITY), REASON_NONE);
+    cr_expect_eq(judge_with(0, HUGE_VAL), REASON_NONE);
+    cr_expect_neq(judge_with(0, -HUGE_VAL), REASON_NONE);
     set_up("op: matmul, dtype: f16, a: {values: [[60000, 0.5]]}, b: {values: [[1], [1]]}");
-    cr_expect_neq(judge_with(0, (double)INFINITY), REASON_NONE);
+    cr_expect_neq(judge_with(0, HUGE_VAL), REASON_NONE);
 }
 
 Test(judge, zeros_keep_their_sign_in_a_copy_but_not_in_a_sum) {
@@ -161,5 +164,6 @@ Test(judge, a_backend_does_not_set_its_own_pass_mark) {
     cr_expect_not(is_accepted(mixed, (assay_arithmetic){ASSAY_F16}, 0));
     cr_expect(is_accepted(mixed, (assay_arithmetic){ASSAY_F16}, ASSAY_F16));
     cr_expect_not(is_accepted(mixed, (assay_arithmetic){(assay_dtype)99}, 0));
-    cr_expect_not(is_accepted("op: matmul, dtype: f64, m: 1, n: 1, k: 1", (assay_arithmetic){ASSAY_F32}, 0));
+    cr_expect_not(
+        is_accepted("op: matmul, dtype: f64, m: 1, n: 1, k: 1", (assay_arithmetic){ASSAY_F32}, 0));
 }

@@ -30,7 +30,8 @@ static void check_every_value(assay_dtype id, int fraction_bits, uint16_t infini
         double tie = (value + value_of(bits + 1, fraction_bits)) / 2;
         wrong += decode(id, bits) != value || encode(id, value) != bits ||
                  encode(id, -value) != (bits | 0x8000) || encode(id, tie) != bits + bits % 2 ||
-                 encode(id, nextafter(tie, 0)) != bits || encode(id, nextafter(tie, 1e300)) != bits + 1;
+                 encode(id, nextafter(tie, 0)) != bits ||
+                 encode(id, nextafter(tie, 1e300)) != bits + 1;
     }
     cr_expect_eq(wrong, 0);
     cr_expect(isinf(decode(id, infinity)) && isnan(decode(id, infinity + 1)));

@@ -3,8 +3,10 @@
 #include "tests/support.h"
 
 /* The values with spaces between, or else the error. */
-static char *parse(const char *type, const char *order, const char *shape, const char *data, size_t size) {
-    g_autofree char *header = g_strdup_printf("{'descr': '%s', 'fortran_order': %s, 'shape': (%s), }", type, order, shape);
+static char *parse(const char *type, const char *order, const char *shape, const char *data,
+                   size_t size) {
+    g_autofree char *header = g_strdup_printf(
+        "{'descr': '%s', 'fortran_order': %s, 'shape': (%s), }", type, order, shape);
     g_autoptr(GString) file = g_string_new_len("\x93NUMPY\1\0\0\0", 10);
     file->str[8] = (char)strlen(header);
     g_string_append_len(g_string_append(file, header), data, (gssize)size);

@@ -6,8 +6,10 @@
 static Attempt fails_on_a_tail(void *context, const Case *item) {
     (void)context;
     const assay_tensor *b = &item->problem.operands[1];
-    return b->shape[b->rank - 2] % 16 == 7 && b->shape[b->rank - 1] > 100 && b->strides[b->rank - 2] == 1
-               ? ATTEMPT_FAILS : ATTEMPT_PASSES;
+    return b->shape[b->rank - 2] % 16 == 7 && b->shape[b->rank - 1] > 100 &&
+                   b->strides[b->rank - 2] == 1
+               ? ATTEMPT_FAILS
+               : ATTEMPT_PASSES;
 }
 
 static Attempt runs_out_of_time(void *calls, const Case *item) {
