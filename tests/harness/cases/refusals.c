@@ -66,6 +66,8 @@ Test(refusals, a_mistake_in_a_file_is_blamed_on_its_line) {
          "file:4: duplicate key 'shape' (first on line 3)"},
         {"cases:\n  - op: copy\n    shape: 2x3\n    axes: [0]", "file:4: 'axes' lists 1 axes"},
         {"cases:\n\t- op: copy", "spaces, not tabs"},
+{"```yaml\ncases:", "Markdown's backticks"},
+{"cases:\n  - op:\xc2\xa0x\n    m: 1", "no-break spaces"},
         {"cases:\n\n  - name: caf\xe9\n", "file:3: "},
         {"cases:\n  - *nothing", "file:2: no anchor 'nothing'"},
         {"cases: &all [*all]", "file:1: no anchor 'all'"},
