@@ -42,6 +42,18 @@ typedef enum assay_dtype {
     ASSAY_F16,
     ASSAY_BF16,
     ASSAY_TF32, /* for declaring arithmetic; no operand is stored in it */
+    ASSAY_I8,
+    ASSAY_U8,
+    ASSAY_I32,
+    ASSAY_F8E4M3, /* without infinities, as in ONNX's FLOAT8E4M3FN */
+    ASSAY_F8E5M2,
+    ASSAY_C64, /* a real and an imaginary f32 */
+    ASSAY_C128,
+    ASSAY_Q8_0, /* ggml's block formats, bit for bit */
+    ASSAY_Q4_0,
+    ASSAY_Q4_K,
+    ASSAY_Q6_K,
+    ASSAY_MXFP4,
 } assay_dtype;
 
 typedef enum assay_status {
@@ -55,13 +67,19 @@ typedef struct assay_message {
 } assay_message;
 
 /* Axes count from the slowest, as in NumPy. Strides are in elements, and may be zero, negative or
- * past 2^32. Nothing but the elements may be written, and nothing outside them may be used. */
+ * past 2^32. Nothing but the elements may be written, and nothing outside them may be used.
+ *
+ * In a block format, blocks run along the axis whose stride is 1, and the element at offset i is in
+ * block i / block_length. */
 typedef struct assay_tensor {
     char name[ASSAY_NAME_SIZE];
     char dtype_name[ASSAY_NAME_SIZE];
     assay_dtype dtype;
-    int32_t element_size;
-    int32_t alignment; /* bytes, up to 256, of the first element in every call of this problem */
+    int32_t element_size; /* bytes, of a whole block in a block format */
+    int32_t block_length; /* 1 in other formats */
+    bool conjugated;      /* the op uses the complex conjugates of these elements */
+    bool is_index;        /* i32 positions rather than values */
+    int32_t alignment;    /* bytes, up to 256, of the first element in every call of this problem */
     int32_t rank;
     int64_t shape[ASSAY_MAX_RANK];
     int64_t strides[ASSAY_MAX_RANK];
@@ -75,8 +93,9 @@ typedef struct assay_tensor {
 typedef struct assay_key {
     char name[ASSAY_NAME_SIZE];
     double real;                      /* a scalar, already rounded to the type it is applied in */
+    char word[ASSAY_NAME_SIZE];       /* a choice */
     int32_t count;                    /* of `integers` */
-    int64_t integers[ASSAY_MAX_RANK]; /* a size, a shape or a list of axes */
+    int64_t integers[ASSAY_MAX_RANK]; /* a size, a shape, axes, or which choice; false is 0 */
 } assay_key;
 
 /* Operands come in the order that `assay ops` lists them: the inputs, then the output. */
@@ -84,6 +103,7 @@ typedef struct assay_problem {
     char op[ASSAY_NAME_SIZE];
     int32_t key_count;
     int32_t operand_count;
+    bool in_place; /* the output lies exactly on the first input */
     assay_key keys[ASSAY_MAX_KEYS];
     assay_tensor operands[ASSAY_MAX_OPERANDS];
 } assay_problem;
@@ -92,9 +112,10 @@ typedef struct assay_problem {
  * changes what differs. A shortcut that is not declared here fails. */
 typedef struct assay_arithmetic {
     assay_dtype accumulator;
-    assay_dtype operands;    /* inputs are first rounded to this type, if any */
-    bool truncates;          /* sums are chopped, not rounded, as on NVIDIA tensor cores */
-    bool flushes_subnormals; /* in operands or results */
+    assay_dtype operands; /* inputs are first rounded to this type, if any; Q8_0 for int8 blocks */
+    bool truncates;       /* sums are chopped, not rounded, as on NVIDIA tensor cores */
+    bool flushes_subnormals;   /* in operands or results */
+    assay_dtype intermediates; /* of a function's table or attention's probabilities, if narrower */
 } assay_arithmetic;
 
 /* A setting that users write as `-b NAME:KEY=VALUE`. */

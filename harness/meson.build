@@ -1,17 +1,19 @@
 # What the worker and the reference backend share with the runner.
 mathematics_sources = files(
   'base/error.c', 'base/host.c', 'base/interrupt.c', 'base/parallel.c', 'base/text.c',
-  'tensors/dtype.c', 'tensors/fill.c', 'tensors/image.c', 'tensors/layout.c', 'tensors/literal.c',
-  'tensors/npy.c',
-  'ops/case.c', 'ops/copy.c', 'ops/matmul.c', 'ops/op.c', 'ops/product.c', 'ops/product_data.c',
-  'ops/product_screen.c',
+  'tensors/blocks.c', 'tensors/conversions.c', 'tensors/dtype.c', 'tensors/fill.c',
+  'tensors/footprint.c', 'tensors/image.c', 'tensors/layout.c', 'tensors/literal.c', 'tensors/npy.c',
+  'ops/attention.c', 'ops/blas.c', 'ops/case.c', 'ops/conv.c', 'ops/elementwise.c',
+  'ops/functions.c', 'ops/matmul.c', 'ops/movement.c', 'ops/norm.c', 'ops/op.c', 'ops/product.c',
+  'ops/product_data.c', 'ops/product_op.c', 'ops/product_screen.c', 'ops/reduction.c', 'ops/rope.c',
+  'ops/softmax.c', 'ops/sum.c', 'ops/trsm.c',
   'judge/patch.c',
 )
 
 harness_sources = report_sources + files(
   'cases/axis.c', 'cases/document.c', 'cases/draw.c', 'cases/entry.c', 'cases/number.c',
   'cases/resolve.c', 'cases/sample.c', 'cases/selection.c', 'cases/space.c', 'cases/spelling.c',
-  'cases/suite.c',
+  'cases/suite.c', 'cases/types.c',
   'judge/arithmetic.c', 'judge/compare.c', 'judge/judge.c', 'judge/map.c', 'judge/trial.c',
   'judge/verdict.c',
   'workers/arena.c', 'workers/instance.c', 'workers/roster.c', 'workers/worker.c',

@@ -14,18 +14,8 @@ static assay_status open_backend(const assay_config *config, void **self,
 }
 
 static assay_status plan_call(const assay_problem *problem, Call *call, assay_message *message) {
-    static const struct {
-        const char *op;
-        Planner *plan;
-    } planners[] = {{"matmul", plan_matmul}, {"copy", plan_copy}};
-    assay_dtype dtype = problem->operands[0].dtype;
-    call->dtype = is_all_of_type(problem, dtype) ? dtype : ASSAY_NO_DTYPE;
-    for (size_t i = 0; i < COUNT_OF(planners); i++) {
-        if (assay_is_op(problem, planners[i].op)) {
-            return planners[i].plan(&cblas, problem, call, message);
-        }
-    }
-    return assay_say(message, ASSAY_UNSUPPORTED, "CBLAS has no such routine");
+    return (assay_is_op(problem, "copy") ? plan_copy : plan_routine)(&cblas, problem, call,
+                                                                     message);
 }
 
 static assay_status query(void *self, const assay_problem *problem, assay_arithmetic *arithmetic,

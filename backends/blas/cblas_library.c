@@ -5,14 +5,10 @@
 
 #include <dlfcn.h>
 
-void *cblas_routine(const Cblas *cblas, const char *stem, assay_dtype dtype,
+void *cblas_routine(const Cblas *cblas, const char *stem, const char *suffix,
                     assay_message *message) {
-    if (dtype != ASSAY_F32 && dtype != ASSAY_F64) {
-        assay_say(message, ASSAY_UNSUPPORTED, "CBLAS takes only f32 or f64, in all operands alike");
-        return NULL;
-    }
     char name[ASSAY_TEXT_SIZE];
-    (void)snprintf(name, sizeof name, "cblas_%c%s", dtype == ASSAY_F32 ? 's' : 'd', stem);
+    (void)snprintf(name, sizeof name, "cblas_%s%s", stem, suffix);
     void *routine = dlsym(cblas->handle, name);
     if (routine == NULL) {
         assay_say(message, ASSAY_UNSUPPORTED, "the library has no %s", name);
@@ -60,8 +56,8 @@ assay_status cblas_open(Cblas *cblas, const char *file, assay_description *descr
     if (cblas->handle == NULL) {
         return assay_say(message, ASSAY_UNSUPPORTED, "%s", dlerror());
     }
-    void *routine = cblas_routine(cblas, "gemm", ASSAY_F32, message);
-    routine = routine != NULL ? routine : cblas_routine(cblas, "gemm", ASSAY_F64, message);
+    void *routine = cblas_routine(cblas, "sgemm", "", message);
+    routine = routine != NULL ? routine : cblas_routine(cblas, "dgemm", "", message);
     if (routine == NULL) {
         return assay_say(message, ASSAY_UNSUPPORTED, "%s is not a CBLAS library: it has no gemm",
                          file);

@@ -1,4 +1,4 @@
-/* A matmul problem as a batch of matrices, and how the BLAS would spell one of them. */
+/* A matmul problem as a batch of matrices. */
 #pragma once
 
 #include "backends/common/basics.h"
@@ -32,16 +32,3 @@ int64_t gemm_offset(const assay_problem *problem, int32_t operand, int64_t index
 
 /* How many members, in each aligned run of that many, lie evenly spaced in every operand. */
 int64_t gemm_even_run(const assay_problem *problem, int64_t strides[GEMM_OPERANDS]);
-
-typedef struct {
-    bool row_major;
-    bool transposed[GEMM_OPERANDS]; /* never c */
-    int64_t leading[GEMM_OPERANDS];
-} BlasLayout;
-
-/* The leading dimension with which the grid is a row-major BLAS matrix, or 0 if it is none. */
-int64_t grid_leading_dimension(Grid grid);
-
-/* Follows c's order. Declines strides that the BLAS cannot say, and numbers past `largest`. */
-assay_status gemm_blas_layout(const Gemm *gemm, int64_t largest, BlasLayout *layout,
-                              assay_message *message);

@@ -52,6 +52,27 @@ FUNCTION uint16_t bf16_from_float(float value) {
     return (uint16_t)((is_nan ? bits | 0x400000U : bits + 0x7fffU + (bits >> 16 & 1U)) >> 16);
 }
 
+FUNCTION float float_from_e4m3(uint8_t element) {
+    uint32_t fields = (element & 0x7fU) == 0x7fU ? 0x7e00U : (element & 0x7fU) << 7;
+    return 256 * float_from_f16((uint16_t)(fields | (element & 0x80U) << 8));
+}
+
+/* To an 8-bit float with this many bits of fraction, saturating. As for f16, an addition rounds the
+ * subnormals. */
+FUNCTION uint8_t f8_from_float(float value, uint32_t fraction, float largest) {
+    uint32_t magnitude = as_uint(value) & 0x7fffffffU;
+    uint32_t held = magnitude < as_uint(largest) ? magnitude : as_uint(largest);
+    uint32_t dropped = 23 - fraction;
+    uint32_t lowest = 129 - (64U >> fraction); /* the biased exponent of its smallest normal */
+    uint32_t shifter = (lowest + dropped) << 23;
+    uint32_t subnormal = as_uint(as_float(held) + as_float(shifter)) - shifter;
+    uint32_t normal =
+        (held - ((lowest - 1) << 23) + (1U << (dropped - 1)) - 1 + (held >> dropped & 1U)) >>
+        dropped;
+    uint32_t bits = held < lowest << 23 ? subnormal : normal;
+    return (uint8_t)((magnitude > 0x7f800000U ? 0x7fU : bits) | (as_uint(value) >> 24 & 0x80U));
+}
+
 /* A float that rounds to any narrower type just as `value` does: an inexact one is made odd, so
  * that it is never mistaken for a tie. */
 #if !defined(DEVICE_CODE) || REAL_BITS == 64

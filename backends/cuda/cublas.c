@@ -1,9 +1,10 @@
 /* cuBLAS's routines. */
-#include "backends/common/gemm.h"
 #include "backends/common/library.h"
 #include "backends/cuda/runtime.h"
 
+#include <ctype.h>
 #include <cublas_v2.h>
+#include <dlfcn.h>
 
 #define FUNCTIONS(EACH)                                                                            \
     EACH(cublasCreate)                                                                             \
@@ -18,6 +19,7 @@ enum { FIRST_WITH_BF16_AND_TF32 = 80 };
 static struct { FUNCTIONS(FUNCTION_FIELD) } cublas;
 
 static cublasHandle_t handle;
+static void *library_handle;
 static bool uses_tf32;
 static bool has_bf16;
 
@@ -31,87 +33,166 @@ static assay_status check(cublasStatus_t status, assay_message *message) {
 }
 
 static cudaDataType type_of(const assay_tensor *tensor) {
-    static const cudaDataType types[] = {[ASSAY_F64] = CUDA_R_64F,
-                                         [ASSAY_F32] = CUDA_R_32F,
-                                         [ASSAY_F16] = CUDA_R_16F,
-                                         [ASSAY_BF16] = CUDA_R_16BF};
+    static const cudaDataType types[] = {
+        [ASSAY_F64] = CUDA_R_64F,   [ASSAY_F32] = CUDA_R_32F, [ASSAY_F16] = CUDA_R_16F,
+        [ASSAY_BF16] = CUDA_R_16BF, [ASSAY_I8] = CUDA_R_8I,   [ASSAY_I32] = CUDA_R_32I,
+        [ASSAY_C64] = CUDA_C_32F,   [ASSAY_C128] = CUDA_C_64F};
     return types[tensor->dtype];
 }
 
-static void *address_of(const assay_tensor *tensor, int64_t offset) {
-    return (char *)tensor->buffer + tensor->offset + offset * tensor->element_size;
+static bool is_narrow(assay_dtype dtype) {
+    return dtype == ASSAY_F16 || (dtype == ASSAY_BF16 && has_bf16);
 }
 
-static assay_status query_gemm(const assay_problem *problem, assay_arithmetic *arithmetic,
-                               assay_message *message) {
-    assay_dtype inputs = problem->operands[GEMM_A].dtype;
-    assay_dtype output = output_of(problem)->dtype;
-    bool narrow = inputs == ASSAY_F16 || (inputs == ASSAY_BF16 && has_bf16);
-    bool known = narrow || inputs == ASSAY_F32 || inputs == ASSAY_F64;
-    if (!known || problem->operands[GEMM_B].dtype != inputs ||
-        (output != inputs && !(narrow && output == ASSAY_F32))) {
-        return assay_say(message, ASSAY_UNSUPPORTED, "cuBLAS has no gemm for this mix of types");
+static bool has_routine(const BlasCall *call, const assay_problem *problem) {
+    if (call->routine != BLAS_GEMM || *call->name != '\0') {
+        return call->routine < BLAS_SUM && *call->name != '\0';
     }
-    if (inputs == ASSAY_F32 && uses_tf32) {
+    assay_dtype output = output_of(problem)->dtype;
+    return problem->operands[GEMM_B].dtype == call->dtype &&
+           (call->dtype == ASSAY_I8 ||
+            (is_narrow(call->dtype) && (output == call->dtype || output == ASSAY_F32)));
+}
+
+static assay_status query(const BlasCall *call, const assay_problem *problem,
+                          assay_arithmetic *arithmetic, assay_message *message) {
+    if (call->routine == BLAS_GEMM && uses_tf32 &&
+        (call->dtype == ASSAY_F32 || call->dtype == ASSAY_C64)) {
         arithmetic->operands = ASSAY_TF32;
     }
-    arithmetic->truncates = narrow || arithmetic->operands == ASSAY_TF32; /* on tensor cores */
-    Gemm gemm = gemm_of(problem);
-    return gemm_blas_layout(&gemm, INT32_MAX, &(BlasLayout){0}, message);
+    arithmetic->truncates =
+        is_narrow(call->dtype) || arithmetic->operands == ASSAY_TF32; /* on tensor cores */
+    if (call->dtype == ASSAY_I8 &&
+        ((call->a.step | call->b.step | problem->operands[GEMM_A].alignment |
+          problem->operands[GEMM_B].alignment) &
+         3) != 0) {
+        return assay_say(message, ASSAY_UNSUPPORTED, "cuBLAS needs rows of i8 aligned to 4 bytes");
+    }
+    if (call->a.step == 0 || call->b.step == 0) {
+        return assay_say(message, ASSAY_UNSUPPORTED, "cuBLAS takes no increment of 0");
+    }
+    return ASSAY_OK;
 }
 
-/* cuBLAS is column-major, so for a row-major c it is asked for the transpose, b' a'. */
-static assay_status run_gemm(const assay_problem *problem, assay_message *message) {
-    Gemm gemm = gemm_of(problem);
-    BlasLayout layout;
-    gemm_blas_layout(&gemm, INT32_MAX, &layout, message);
-    int32_t left = layout.row_major ? GEMM_B : GEMM_A;
-    int32_t right = layout.row_major ? GEMM_A : GEMM_B;
-    cublasOperation_t left_op = layout.transposed[left] ? CUBLAS_OP_T : CUBLAS_OP_N;
-    cublasOperation_t right_op = layout.transposed[right] ? CUBLAS_OP_T : CUBLAS_OP_N;
-    int m = (int)(layout.row_major ? gemm.n : gemm.m);
-    int n = (int)(layout.row_major ? gemm.m : gemm.n);
-    cudaDataType inputs = type_of(&problem->operands[left]);
-    cudaDataType output = type_of(output_of(problem));
-    Scalar alpha = {.wide = gemm.alpha};
-    Scalar beta = {.wide = gemm.beta};
-    cublasComputeType_t compute = CUBLAS_COMPUTE_64F;
-    if (inputs != CUDA_R_64F) {
-        alpha.narrow = (float)gemm.alpha;
-        beta.narrow = (float)gemm.beta;
-        compute =
-            inputs == CUDA_R_32F && uses_tf32 ? CUBLAS_COMPUTE_32F_FAST_TF32 : CUBLAS_COMPUTE_32F;
+static void *address_of(const BlasCall *call, const assay_problem *problem, BlasOperand operand,
+                        int64_t member) {
+    const assay_tensor *tensor = &problem->operands[operand.index];
+    return (char *)tensor->buffer + tensor->offset +
+           blas_call_offset(call, problem, operand, member) * tensor->element_size;
+}
+
+static cublasComputeType_t compute_type(assay_dtype dtype) {
+    if (dtype == ASSAY_F64 || dtype == ASSAY_C128 || dtype == ASSAY_I8) {
+        return dtype == ASSAY_I8 ? CUBLAS_COMPUTE_32I : CUBLAS_COMPUTE_64F;
     }
+    return uses_tf32 && !is_narrow(dtype) ? CUBLAS_COMPUTE_32F_FAST_TF32 : CUBLAS_COMPUTE_32F;
+}
+
+static cublasStatus_t run_gemm(const BlasCall *call, const assay_problem *problem) {
+    cublasOperation_t a_form = (cublasOperation_t)call->a.form;
+    cublasOperation_t b_form = (cublasOperation_t)call->b.form;
+    cudaDataType inputs = type_of(&problem->operands[GEMM_A]);
+    cudaDataType output = type_of(output_of(problem));
     int64_t strides[GEMM_OPERANDS];
     int64_t run = gemm_even_run(problem, strides);
-    run = run <= INT32_MAX ? run : 1;
-    assay_status status = cuda_enter(message);
-    for (int64_t index = 0; index < gemm.batch && status == ASSAY_OK; index += run) {
-        void *at[GEMM_OPERANDS];
-        int leading[GEMM_OPERANDS];
-        for (int32_t i = 0; i < GEMM_OPERANDS; i++) {
-            at[i] = address_of(&problem->operands[i], gemm_offset(problem, i, index));
-            leading[i] = (int)layout.leading[i];
-        }
-        status = check(
-            run == 1 ? cublas.cublasGemmEx(handle, left_op, right_op, m, n, (int)gemm.k, &alpha,
-                                           at[left], inputs, leading[left], at[right], inputs,
-                                           leading[right], &beta, at[GEMM_C], output,
-                                           leading[GEMM_C], compute, CUBLAS_GEMM_DEFAULT)
-                     : cublas.cublasGemmStridedBatchedEx(
-                           handle, left_op, right_op, m, n, (int)gemm.k, &alpha, at[left], inputs,
-                           leading[left], strides[left], at[right], inputs, leading[right],
-                           strides[right], &beta, at[GEMM_C], output, leading[GEMM_C],
-                           strides[GEMM_C], (int)run, compute, CUBLAS_GEMM_DEFAULT),
-            message);
+    run = run <= INT32_MAX &&
+                  (call->dtype != ASSAY_I8 || (strides[GEMM_A] | strides[GEMM_B]) % 4 == 0)
+              ? run
+              : 1;
+    cublasStatus_t status = CUBLAS_STATUS_SUCCESS;
+    for (int64_t member = 0; member < call->count && status == CUBLAS_STATUS_SUCCESS;
+         member += run) {
+        void *a = address_of(call, problem, call->a, member);
+        void *b = address_of(call, problem, call->b, member);
+        void *c = address_of(call, problem, call->c, member);
+        status = run == 1 ? cublas.cublasGemmEx(handle, a_form, b_form, (int)call->m, (int)call->n,
+                                                (int)call->k, &call->alpha, a, inputs,
+                                                (int)call->a.step, b, inputs, (int)call->b.step,
+                                                &call->beta, c, output, (int)call->c.step,
+                                                compute_type(call->dtype), CUBLAS_GEMM_DEFAULT)
+                          : cublas.cublasGemmStridedBatchedEx(
+                                handle, a_form, b_form, (int)call->m, (int)call->n, (int)call->k,
+                                &call->alpha, a, inputs, (int)call->a.step, strides[call->a.index],
+                                b, inputs, (int)call->b.step, strides[call->b.index], &call->beta,
+                                c, output, (int)call->c.step, strides[GEMM_C], (int)run,
+                                compute_type(call->dtype), CUBLAS_GEMM_DEFAULT);
     }
     return status;
 }
 
-assay_status cublas_open(bool tf32, int32_t capability, const Routine **routines,
+/* Scalars go by address, so the routines of all four types have one prototype. */
+#define ARRAY void *, int
+#define SCALAR const void *
+#define WITH_HANDLE(...) (cublasHandle_t, __VA_ARGS__)
+#define CALL(parameters, ...)                                                                      \
+    ((cublasStatus_t(*) WITH_HANDLE parameters)routine)(handle, __VA_ARGS__)
+
+static cublasStatus_t run_routine(void *routine, const BlasCall *call, void *a, void *b, void *c) {
+    int m = (int)call->m;
+    int n = (int)call->n;
+    int form = (int)call->a.form;
+    int uplo = call->lower ? CUBLAS_FILL_MODE_LOWER : CUBLAS_FILL_MODE_UPPER;
+    const int steps[] = {(int)call->a.step, (int)call->b.step, (int)call->c.step};
+    switch (call->routine) {
+    case BLAS_GEMV:
+        return CALL((int, int, int, SCALAR, ARRAY, ARRAY, SCALAR, ARRAY), form, m, n, &call->alpha,
+                    a, steps[0], b, steps[1], &call->beta, c, steps[2]);
+    case BLAS_GER:
+        return CALL((int, int, SCALAR, ARRAY, ARRAY, ARRAY), m, n, &call->alpha, a, steps[0], b,
+                    steps[1], c, steps[2]);
+    case BLAS_SYRK:
+        return CALL((int, int, int, int, SCALAR, ARRAY, SCALAR, ARRAY), uplo, form, n, (int)call->k,
+                    &call->alpha, a, steps[0], &call->beta, c, steps[2]);
+    case BLAS_TRSM:
+        return CALL((int, int, int, int, int, int, SCALAR, ARRAY, ARRAY),
+                    call->right ? CUBLAS_SIDE_RIGHT : CUBLAS_SIDE_LEFT, uplo, form,
+                    call->unit ? CUBLAS_DIAG_UNIT : CUBLAS_DIAG_NON_UNIT, m, n, &call->alpha, a,
+                    steps[0], c, steps[2]);
+    case BLAS_DOT:
+        return CALL((int, ARRAY, ARRAY, void *), n, a, steps[0], b, steps[1], c);
+    case BLAS_AXPY:
+        return CALL((int, SCALAR, ARRAY, ARRAY), n, &call->alpha, a, steps[0], c, steps[2]);
+    case BLAS_SCAL:
+        return CALL((int, SCALAR, ARRAY), n, &call->alpha, c, steps[2]);
+    default:
+        return CALL((int, ARRAY, void *), n, a, steps[0], c);
+    }
+}
+
+/* A result comes back to the host, where a position is made to count from 0. */
+static assay_status run(const BlasCall *call, const assay_problem *problem,
+                        assay_message *message) {
+    if (cuda_enter(message) != ASSAY_OK) {
+        return ASSAY_ERROR;
+    }
+    if (call->routine == BLAS_GEMM) {
+        return check(run_gemm(call, problem), message);
+    }
+    char name[2 * ASSAY_NAME_SIZE];
+    (void)snprintf(name, sizeof name, "cublas%c%s_v2", toupper(*call->name), call->name + 1);
+    void *routine = dlsym(library_handle, name);
+    if (routine == NULL) {
+        return assay_say(message, ASSAY_UNSUPPORTED, "the library has no %s", name);
+    }
+    BlasScalar result = {0};
+    void *c = address_of(call, problem, call->c, 0);
+    assay_status status = check(run_routine(routine, call, address_of(call, problem, call->a, 0),
+                                            address_of(call, problem, call->b, 0),
+                                            blas_has_result(call) ? &result : c),
+                                message);
+    if (call->routine == BLAS_IAMAX) {
+        result.whole -= call->n > 0;
+    }
+    return status == ASSAY_OK && blas_has_result(call)
+               ? assay_module.upload(NULL, c, 0, &result, (size_t)output_of(problem)->element_size,
+                                     message)
+               : status;
+}
+
+assay_status cublas_open(bool tf32, int32_t capability, const Library **library,
                          assay_description *description, assay_message *message) {
-    static const Routine all[] = {{"matmul", query_gemm, run_gemm}, {0}};
-    *routines = all;
+    static const Library routines = {has_routine, query, run, .column_major = true};
+    *library = &routines;
     has_bf16 = capability >= FIRST_WITH_BF16_AND_TF32;
     uses_tf32 = tf32 && has_bf16;
     if (toolkit_load(
@@ -124,6 +205,9 @@ assay_status cublas_open(bool tf32, int32_t capability, const Routine **routines
         check(cublas.cublasCreate(&handle), message) != ASSAY_OK) {
         return ASSAY_UNSUPPORTED;
     }
+    Dl_info place;
+    dladdr((void *)cublas.cublasCreate, &place);
+    library_handle = dlopen(place.dli_fname, RTLD_NOW | RTLD_NOLOAD);
     int version[3] = {0};
     cublas.cublasGetProperty(MAJOR_VERSION, &version[0]);
     cublas.cublasGetProperty(MINOR_VERSION, &version[1]);

@@ -140,7 +140,7 @@ static assay_status open_backend(const assay_config *config, void **self,
     description->prepare_seconds = DEVICE_PREPARE_SECONDS;
     assay_status status = open_context(config->device, description, message);
     if (status == ASSAY_OK && strcmp(matmul, "cublas") == 0) {
-        return cublas_open(config->compute == ASSAY_TF32, capability, &device.routines, description,
+        return cublas_open(config->compute == ASSAY_TF32, capability, &device.library, description,
                            message);
     }
     return status;
@@ -181,8 +181,8 @@ const assay_backend assay_module = {
     .version = ASSAY_BACKEND_VERSION,
     .summary = "cuBLAS and assay's GPU kernels, on a CUDA device.",
     .options =
-        (const assay_option[]){{"matmul", "cublas|tiled|naive", "whose kernel; default: cublas"},
-                               {0}},
+        (const assay_option[]){
+            {"matmul", "cublas|tiled|naive", "for matmul and the BLAS ops; default: cublas"}, {0}},
     .devices = list_devices,
     .open = open_backend,
     .query = device_query,

@@ -13,7 +13,7 @@ assay_status nvrtc_compile(const char *source, int32_t capability, char **image,
                            assay_message *message);
 
 /* Loads cuBLAS, adds it to the description, and gives its routines. A context must be current. */
-assay_status cublas_open(bool tf32, int32_t capability, const Routine **routines,
+assay_status cublas_open(bool tf32, int32_t capability, const Library **library,
                          assay_description *description, assay_message *message);
 
 /* Makes the device's context current on this thread. */

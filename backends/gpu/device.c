@@ -3,35 +3,46 @@
 #include <stdlib.h>
 
 typedef struct {
-    const Routine *routine; /* or else: */
-    void *kernel;
-    Launch launch;
+    BlasCall call; /* for the library, if there are no launches */
+    int32_t launch_count;
+    Launch launches[MOST_STEPS];
 } Plan;
 
-static const Routine *find_routine(const Device *device, const assay_problem *problem) {
-    for (const Routine *routine = device->routines; routine != NULL && routine->op != NULL;
-         routine++) {
-        if (assay_is_op(problem, routine->op)) {
-            return routine;
-        }
+static assay_status make_plan(const Device *device, const assay_problem *problem, Plan *plan,
+                              assay_arithmetic *arithmetic, assay_message *message) {
+    const Library *library = device->library;
+    bool wide = count_of_type(problem, ASSAY_F64) + count_of_type(problem, ASSAY_I32) +
+                    count_of_type(problem, ASSAY_C128) >
+                0;
+    if (wide && !device->has_f64) {
+        return assay_say(message, ASSAY_UNSUPPORTED, "the device has no f64, which i32 needs too");
     }
-    return NULL;
+    arithmetic->flushes_subnormals = device->flushes_f32 && !is_all_of_type(problem, ASSAY_F64);
+    *plan = (Plan){blas_call_of(problem)};
+    if (library != NULL && library->has_routine(&plan->call, problem)) {
+        assay_status status = blas_call_lay_out(&plan->call, problem, INT32_MAX, message);
+        if (status == ASSAY_OK && library->column_major) {
+            status = blas_call_make_column_major(&plan->call, message);
+        }
+        return status == ASSAY_OK ? library->query(&plan->call, problem, arithmetic, message)
+                                  : status;
+    }
+    Lowered lowered;
+    assay_status status = lower(problem, &lowered, message);
+    for (; status == ASSAY_OK && plan->launch_count < lowered.step_count; plan->launch_count++) {
+        status = launch_plan(&lowered, plan->launch_count, device->choices,
+                             &plan->launches[plan->launch_count], message);
+    }
+    return status;
 }
 
 assay_status device_query(void *self, const assay_problem *problem, assay_arithmetic *arithmetic,
                           assay_message *message) {
-    const Device *device = self;
-    const Routine *routine = find_routine(device, problem);
-    if (count_of_type(problem, ASSAY_F64) > 0 && !device->has_f64) {
-        return assay_say(message, ASSAY_UNSUPPORTED, "the device has no f64");
-    }
-    arithmetic->flushes_subnormals = device->flushes_f32 && !is_all_of_type(problem, ASSAY_F64);
-    return routine != NULL ? routine->query(problem, arithmetic, message)
-                           : launch_plan(problem, device->choices, &(Launch){0}, message);
+    Plan plan;
+    return make_plan(self, problem, &plan, arithmetic, message);
 }
 
-static assay_status compile_kernel(Device *device, const Launch *launch, void **kernel,
-                                   assay_message *message) {
+static assay_status compile_kernel(Device *device, const Launch *launch, assay_message *message) {
     const KernelEntry *entry = &kernel_entries[launch->kernel];
     void **program = &device->programs[entry->file][launch->variant];
     assay_status status = ASSAY_OK;
@@ -41,28 +52,28 @@ static assay_status compile_kernel(Device *device, const Launch *launch, void **
                                 : assay_say(message, ASSAY_ERROR, "out of memory");
         free(source);
     }
-    return status == ASSAY_OK ? device->find_kernel(*program, entry->name, kernel, message)
-                              : status;
+    return status == ASSAY_OK
+               ? device->find_kernel(*program, entry->name,
+                                     &device->kernels[launch->kernel][launch->variant], message)
+               : status;
 }
 
 /* Runtimes finish compiling at the first launch, and libraries at a routine's first call of each
  * kind. That belongs here, where it is not timed and may be slow. */
 static assay_status fill_plan(Device *device, const assay_problem *problem, Plan *plan,
                               assay_message *message) {
-    plan->routine = find_routine(device, problem);
-    assay_status status = ASSAY_OK;
-    if (plan->routine == NULL) {
-        status = launch_plan(problem, device->choices, &plan->launch, message);
-        void **kernel = &device->kernels[plan->launch.kernel][plan->launch.variant];
-        plan->kernel = *kernel;
-        if (status != ASSAY_OK || *kernel != NULL || plan->launch.arguments.groups == 0) {
-            return status;
+    assay_status status = make_plan(device, problem, plan, &(assay_arithmetic){0}, message);
+    bool first_time = plan->launch_count == 0;
+    for (int32_t i = 0; i < plan->launch_count && status == ASSAY_OK; i++) {
+        const Launch *launch = &plan->launches[i];
+        if (launch->arguments.groups > 0 &&
+            device->kernels[launch->kernel][launch->variant] == NULL) {
+            first_time = true;
+            status = compile_kernel(device, launch, message);
         }
-        status = compile_kernel(device, &plan->launch, kernel, message);
-        plan->kernel = *kernel;
     }
-    status = status == ASSAY_OK ? device_run(device, problem, plan, message) : status;
-    return status == ASSAY_OK ? device->wait(device, message) : status;
+    status = status == ASSAY_OK && first_time ? device_run(device, problem, plan, message) : status;
+    return status == ASSAY_OK && first_time ? device->wait(device, message) : status;
 }
 
 assay_status device_prepare(void *self, const assay_problem *problem, void **plan,
@@ -92,8 +103,15 @@ assay_status device_run(void *self, const assay_problem *problem, void *plan,
         return ASSAY_OK;
     }
     pthread_mutex_lock(&device->lock);
-    assay_status status = own->routine != NULL ? own->routine->run(problem, message)
-                                               : device->launch(own->kernel, &own->launch, message);
+    assay_status status =
+        own->launch_count == 0 ? device->library->run(&own->call, problem, message) : ASSAY_OK;
+    for (int32_t i = 0; i < own->launch_count && status == ASSAY_OK; i++) {
+        const Launch *launch = &own->launches[i];
+        status =
+            launch->arguments.groups > 0
+                ? device->launch(device->kernels[launch->kernel][launch->variant], launch, message)
+                : ASSAY_OK;
+    }
     pthread_mutex_unlock(&device->lock);
     return status;
 }

@@ -2,6 +2,7 @@
  * Device as `self`. */
 #pragma once
 
+#include "backends/common/blas_call.h"
 #include "backends/gpu/launch.h"
 
 #include <pthread.h>
@@ -9,13 +10,15 @@
 /* Compiling a vendor's whole library of kernels can take minutes. */
 enum { DEVICE_PREPARE_SECONDS = 600 };
 
-/* A routine of the vendor's library, which takes an op in place of our kernel. */
+/* The vendor's BLAS, which takes the problems that it has a routine for, in place of our kernels.
+ */
 typedef struct {
-    const char *op;
-    assay_status (*query)(const assay_problem *problem, assay_arithmetic *arithmetic,
-                          assay_message *message);
-    assay_status (*run)(const assay_problem *problem, assay_message *message);
-} Routine;
+    bool (*has_routine)(const BlasCall *call, const assay_problem *problem);
+    assay_status (*query)(const BlasCall *call, const assay_problem *problem,
+                          assay_arithmetic *arithmetic, assay_message *message);
+    assay_status (*run)(const BlasCall *call, const assay_problem *problem, assay_message *message);
+    bool column_major; /* only */
+} Library;
 
 typedef struct {
     assay_status (*compile)(const char *source, void **program, assay_message *message);
@@ -23,7 +26,7 @@ typedef struct {
                                 assay_message *message);
     assay_status (*launch)(void *kernel, const Launch *launch, assay_message *message);
     assay_status (*wait)(void *self, assay_message *message);
-    const Routine *routines; /* ends with an empty row; NULL for none */
+    const Library *library; /* or NULL */
     Choices choices;
     bool has_f64;
     bool flushes_f32; /* subnormals */

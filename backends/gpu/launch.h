@@ -1,6 +1,7 @@
 /* Which kernel runs a problem, with what arguments and how many groups. */
 #pragma once
 
+#include "backends/common/lowering.h"
 #include "backends/gpu/kernels/arguments.h"
 #include "backends/gpu/program.h"
 
@@ -8,6 +9,14 @@ typedef enum {
     KERNEL_MATMUL_TILED,
     KERNEL_MATMUL_NAIVE,
     KERNEL_COPY,
+    KERNEL_MAP,
+    KERNEL_REDUCE,
+    KERNEL_SOFTMAX,
+    KERNEL_NORM,
+    KERNEL_ATTENTION,
+    KERNEL_ROPE,
+    KERNEL_CONV,
+    KERNEL_GATHER,
     KERNEL_COUNT,
 } KernelId;
 
@@ -33,5 +42,5 @@ typedef struct {
     Arguments arguments;
 } Launch;
 
-assay_status launch_plan(const assay_problem *problem, Choices choices, Launch *launch,
+assay_status launch_plan(const Lowered *lowered, int32_t step, Choices choices, Launch *launch,
                          assay_message *message);

@@ -1,6 +1,7 @@
 # program.c embeds these with .incbin, which the compiler's dependency files do not mention.
-kernel_texts = files('../common/numbers.h', 'kernels/arguments.h', 'kernels/copy.cl',
-  'kernels/dialect.h', 'kernels/elements.h', 'kernels/matmul.cl')
+kernel_texts = files('../common/elements.h', '../common/functions.h', '../common/numbers.h',
+  'kernels/arguments.h', 'kernels/copy.cl', 'kernels/dialect.h', 'kernels/layers.cl',
+  'kernels/map.cl', 'kernels/matmul.cl', 'kernels/operands.h', 'kernels/rows.cl')
 texts_changed = custom_target(input: kernel_texts, output: 'kernel_texts.h',
   command: ['touch', '@OUTPUT@'])
 

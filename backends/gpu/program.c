@@ -11,12 +11,17 @@
 EMBED(dialect_text, "gpu/kernels/dialect.h");
 EMBED(numbers_text, "common/numbers.h");
 EMBED(arguments_text, "gpu/kernels/arguments.h");
-EMBED(elements_text, "gpu/kernels/elements.h");
+EMBED(elements_text, "common/elements.h");
+EMBED(functions_text, "common/functions.h");
+EMBED(operands_text, "gpu/kernels/operands.h");
 EMBED(matmul_text, "gpu/kernels/matmul.cl");
 EMBED(copy_text, "gpu/kernels/copy.cl");
+EMBED(map_text, "gpu/kernels/map.cl");
+EMBED(rows_text, "gpu/kernels/rows.cl");
+EMBED(layers_text, "gpu/kernels/layers.cl");
 
-Variant variant_of(const assay_problem *problem) {
-    if (count_of_type(problem, ASSAY_F64) > 0) {
+Variant variant_of(const assay_problem *problem, bool wide) {
+    if (wide) {
         return is_all_of_type(problem, ASSAY_F64) ? VARIANT_F64 : VARIANT_ANY_IN_F64;
     }
     return is_all_of_type(problem, ASSAY_F32) ? VARIANT_F32 : VARIANT_ANY_IN_F32;
@@ -32,9 +37,12 @@ Tiling tiling_for(bool gpu, Variant variant) {
     return (Tiling){16, 2, 4, wide ? 16 : 32, 32, 128, 16, 0, 8, 1, 32};
 }
 
+#define AS_IS(constant)                                                                            \
+    { #constant, constant }
+
 char *program_source(KernelFile file, bool gpu, Variant variant) {
-    static const char *const texts[FILE_COUNT] = {
-        [FILE_MATMUL] = matmul_text, [FILE_COPY] = copy_text};
+    static const char *const texts[FILE_COUNT] = {matmul_text, copy_text, map_text, rows_text,
+                                                  layers_text};
     Tiling tiling = tiling_for(gpu, variant);
     const struct {
         const char *name;
@@ -42,9 +50,20 @@ char *program_source(KernelFile file, bool gpu, Variant variant) {
     } macros[] = {
         {"REAL_BITS", variant_is_wide(variant) ? 64 : 32},
         {"PLAIN", variant == VARIANT_F32 || variant == VARIANT_F64},
-        {"DTYPE_F32", ASSAY_F32},
-        {"DTYPE_F16", ASSAY_F16},
-        {"DTYPE_BF16", ASSAY_BF16},
+        AS_IS(ASSAY_F64),
+        AS_IS(ASSAY_F32),
+        AS_IS(ASSAY_F16),
+        AS_IS(ASSAY_BF16),
+        AS_IS(ASSAY_I8),
+        AS_IS(ASSAY_U8),
+        AS_IS(ASSAY_I32),
+        AS_IS(ASSAY_F8E4M3),
+        AS_IS(ASSAY_F8E5M2),
+        AS_IS(ASSAY_Q8_0),
+        AS_IS(ASSAY_Q4_0),
+        AS_IS(ASSAY_Q4_K),
+        AS_IS(ASSAY_Q6_K),
+        AS_IS(ROW_CHUNK),
         {"THREADS_DOWN", tiling.threads_down},
         {"THREADS_ACROSS", tiling.threads_across},
         {"OWN_ROWS", tiling.own_rows},
@@ -66,8 +85,8 @@ char *program_source(KernelFile file, bool gpu, Variant variant) {
     for (size_t i = 0; i < COUNT_OF(macros); i++) {
         (void)fprintf(stream, "#define %s %d\n", macros[i].name, macros[i].value);
     }
-    (void)fprintf(stream, "%s%s%s%s#line 1\n%s", dialect_text, numbers_text, arguments_text,
-                  elements_text, texts[file]);
+    (void)fprintf(stream, "%s%s%s%s%s%s#line 1\n%s", dialect_text, numbers_text, arguments_text,
+                  elements_text, functions_text, operands_text, texts[file]);
     (void)fclose(stream);
     return source;
 }

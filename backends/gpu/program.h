@@ -3,7 +3,7 @@
 
 #include "backends/common/basics.h"
 
-typedef enum { FILE_MATMUL, FILE_COPY, FILE_COUNT } KernelFile;
+typedef enum { FILE_MATMUL, FILE_COPY, FILE_MAP, FILE_ROWS, FILE_LAYERS, FILE_COUNT } KernelFile;
 
 /* Kernels work in f32 or f64, on operands that all have that type or on any. */
 typedef enum {
@@ -25,7 +25,10 @@ typedef struct {
     int32_t map_threads, map_side; /* of a group that copies a tile */
 } Tiling;
 
-Variant variant_of(const assay_problem *problem);
+Variant variant_of(const assay_problem *problem, bool wide);
+
+/* Of keys, and of columns, that a group of attention takes at once. */
+enum { ROW_CHUNK = 256 };
 
 static inline bool variant_is_wide(Variant variant) {
     return variant >= VARIANT_F64;

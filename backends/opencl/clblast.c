@@ -1,45 +1,52 @@
 /* CLBlast's routines. */
-#include "backends/common/gemm.h"
 #include "backends/common/library.h"
 #include "backends/opencl/runtime.h"
 
 #include <clblast_c.h>
-#include <limits.h>
 #include <stdlib.h>
 
+#define BOTH(EACH, stem)                                                                           \
+    EACH(CLBlastS##stem)                                                                           \
+    EACH(CLBlastD##stem)
 #define FUNCTIONS(EACH)                                                                            \
-    EACH(CLBlastSgemm)                                                                             \
-    EACH(CLBlastDgemm)
+    BOTH(EACH, gemm)                                                                               \
+    BOTH(EACH, gemv)                                                                               \
+    BOTH(EACH, ger)                                                                                \
+    BOTH(EACH, syrk)                                                                               \
+    BOTH(EACH, trsm)                                                                               \
+    BOTH(EACH, dot)                                                                                \
+    BOTH(EACH, axpy)                                                                               \
+    BOTH(EACH, scal)                                                                               \
+    BOTH(EACH, nrm2)                                                                               \
+    BOTH(EACH, asum)                                                                               \
+    EACH(CLBlastiSamax)                                                                            \
+    EACH(CLBlastiDamax)
 
 static struct { FUNCTIONS(FUNCTION_FIELD) } clblast;
 
-/* Calls the routine for the problem's type, with Number as that type. */
-#define CALL(code, problem, stem, ...)                                                             \
-    do {                                                                                           \
-        if ((problem)->operands[0].dtype == ASSAY_F32) {                                           \
-            typedef float Number __attribute__((unused));                                          \
-            (code) = clblast.CLBlastS##stem(__VA_ARGS__, &opencl_queue, NULL);                     \
-        } else {                                                                                   \
-            typedef double Number __attribute__((unused));                                         \
-            (code) = clblast.CLBlastD##stem(__VA_ARGS__, &opencl_queue, NULL);                     \
-        }                                                                                          \
-    } while (0)
+typedef struct {
+    cl_mem buffer;
+    size_t offset, step;
+} Array;
 
-static assay_status check(CLBlastStatusCode code, assay_message *message) {
-    return code == CLBlastSuccess
-               ? ASSAY_OK
-               : assay_say(message, ASSAY_ERROR, "CLBlast failed with error %d", code);
-}
+#define ARRAY(array) (array).buffer, (array).offset, (array).step
+#define RESULT(array) (array).buffer, (array).offset
 
-static CLBlastTranspose transposition(bool transposed) {
-    return transposed ? CLBlastTransposeYes : CLBlastTransposeNo;
+static bool has_routine(const BlasCall *call, const assay_problem *problem) {
+    (void)problem;
+    return call->routine < BLAS_SUM;
 }
 
 /* Its kernels count elements from the buffer's start in an int. */
-static assay_status query_operands(const assay_problem *problem, assay_message *message) {
-    if (!is_all_of_type(problem, ASSAY_F32) && !is_all_of_type(problem, ASSAY_F64)) {
+static assay_status query(const BlasCall *call, const assay_problem *problem,
+                          assay_arithmetic *arithmetic, assay_message *message) {
+    (void)arithmetic;
+    if (*call->name == '\0' || is_complex(call->dtype)) {
         return assay_say(message, ASSAY_UNSUPPORTED,
                          "CLBlast is used for f32 and f64 only: it sums f16 in f16");
+    }
+    if (least(call->a.step, least(call->b.step, call->c.step)) <= 0) {
+        return assay_say(message, ASSAY_UNSUPPORTED, "CLBlast takes only positive increments");
     }
     for (int32_t i = 0; i < problem->operand_count; i++) {
         const assay_tensor *tensor = &problem->operands[i];
@@ -55,42 +62,79 @@ static assay_status query_operands(const assay_problem *problem, assay_message *
     return ASSAY_OK;
 }
 
-static assay_status query_gemm(const assay_problem *problem, assay_arithmetic *arithmetic,
-                               assay_message *message) {
-    (void)arithmetic;
-    Gemm gemm = gemm_of(problem);
-    assay_status status = query_operands(problem, message);
-    return status == ASSAY_OK ? gemm_blas_layout(&gemm, INT32_MAX, &(BlasLayout){0}, message)
-                              : status;
-}
-
-static assay_status run_gemm(const assay_problem *problem, assay_message *message) {
-    const assay_tensor *operands = problem->operands;
-    Gemm gemm = gemm_of(problem);
-    BlasLayout layout;
-    gemm_blas_layout(&gemm, INT32_MAX, &layout, message);
-    CLBlastStatusCode code = CLBlastSuccess;
-    for (int64_t index = 0; index < gemm.batch && code == CLBlastSuccess; index++) {
-        size_t offsets[GEMM_OPERANDS];
-        for (int32_t i = 0; i < GEMM_OPERANDS; i++) {
-            offsets[i] = operands[i].offset / (size_t)operands[i].element_size +
-                         (size_t)gemm_offset(problem, i, index);
-        }
-        CALL(code, problem, gemm, layout.row_major ? CLBlastLayoutRowMajor : CLBlastLayoutColMajor,
-             transposition(layout.transposed[GEMM_A]), transposition(layout.transposed[GEMM_B]),
-             (size_t)gemm.m, (size_t)gemm.n, (size_t)gemm.k, (Number)gemm.alpha,
-             operands[GEMM_A].buffer, offsets[GEMM_A], (size_t)layout.leading[GEMM_A],
-             operands[GEMM_B].buffer, offsets[GEMM_B], (size_t)layout.leading[GEMM_B],
-             (Number)gemm.beta, operands[GEMM_C].buffer, offsets[GEMM_C],
-             (size_t)layout.leading[GEMM_C]);
+/* Defines the calls for one type, whose routines have the letter P. */
+#define DEFINE_CALLS(P, field)                                                                     \
+    static CLBlastStatusCode call_##P(const BlasCall *call, Array a, Array b, Array c) {           \
+        CLBlastLayout order = CBLAS_ROW_MAJOR + !call->row_major;                                  \
+        CLBlastTranspose form = CBLAS_AS_IS + call->a.form;                                        \
+        CLBlastTriangle uplo = CBLAS_UPPER + call->lower;                                          \
+        size_t m = (size_t)call->m;                                                                \
+        size_t n = (size_t)call->n;                                                                \
+        size_t k = (size_t)call->k;                                                                \
+        cl_command_queue *queue = &opencl_queue;                                                   \
+        switch (call->routine) {                                                                   \
+        case BLAS_GEMM:                                                                            \
+            return clblast.CLBlast##P##gemm(order, form, CBLAS_AS_IS + call->b.form, m, n, k,      \
+                                            *call->alpha.field, ARRAY(a), ARRAY(b),                \
+                                            *call->beta.field, ARRAY(c), queue, NULL);             \
+        case BLAS_GEMV:                                                                            \
+            return clblast.CLBlast##P##gemv(order, form, m, n, *call->alpha.field, ARRAY(a),       \
+                                            ARRAY(b), *call->beta.field, ARRAY(c), queue, NULL);   \
+        case BLAS_GER:                                                                             \
+            return clblast.CLBlast##P##ger(order, m, n, *call->alpha.field, ARRAY(a), ARRAY(b),    \
+                                           ARRAY(c), queue, NULL);                                 \
+        case BLAS_SYRK:                                                                            \
+            return clblast.CLBlast##P##syrk(order, uplo, form, n, k, *call->alpha.field, ARRAY(a), \
+                                            *call->beta.field, ARRAY(c), queue, NULL);             \
+        case BLAS_TRSM:                                                                            \
+            return clblast.CLBlast##P##trsm(order, CBLAS_LEFT + call->right, uplo, form,           \
+                                            CBLAS_NON_UNIT + call->unit, m, n, *call->alpha.field, \
+                                            ARRAY(a), ARRAY(c), queue, NULL);                      \
+        case BLAS_DOT:                                                                             \
+            return clblast.CLBlast##P##dot(n, RESULT(c), ARRAY(a), ARRAY(b), queue, NULL);         \
+        case BLAS_AXPY:                                                                            \
+            return clblast.CLBlast##P##axpy(n, *call->alpha.field, ARRAY(a), ARRAY(c), queue,      \
+                                            NULL);                                                 \
+        case BLAS_SCAL:                                                                            \
+            return clblast.CLBlast##P##scal(n, *call->alpha.field, ARRAY(c), queue, NULL);         \
+        case BLAS_NRM2:                                                                            \
+            return clblast.CLBlast##P##nrm2(n, RESULT(c), ARRAY(a), queue, NULL);                  \
+        case BLAS_ASUM:                                                                            \
+            return clblast.CLBlast##P##asum(n, RESULT(c), ARRAY(a), queue, NULL);                  \
+        default:                                                                                   \
+            return clblast.CLBlasti##P##amax(n, RESULT(c), ARRAY(a), queue, NULL);                 \
+        }                                                                                          \
     }
-    return check(code, message);
+
+DEFINE_CALLS(S, narrow)
+DEFINE_CALLS(D, wide)
+
+static Array array_of(const BlasCall *call, const assay_problem *problem, BlasOperand operand,
+                      int64_t member) {
+    const assay_tensor *tensor = &problem->operands[operand.index];
+    return (Array){tensor->buffer,
+                   tensor->offset / (size_t)tensor->element_size +
+                       (size_t)blas_call_offset(call, problem, operand, member),
+                   (size_t)operand.step};
 }
 
-assay_status clblast_open(const Routine **routines, assay_description *description,
+static assay_status run(const BlasCall *call, const assay_problem *problem,
+                        assay_message *message) {
+    CLBlastStatusCode code = CLBlastSuccess;
+    for (int64_t member = 0; member < call->count && code == CLBlastSuccess; member++) {
+        code = (call->dtype == ASSAY_F32 ? call_S : call_D)(
+            call, array_of(call, problem, call->a, member),
+            array_of(call, problem, call->b, member), array_of(call, problem, call->c, member));
+    }
+    return code == CLBlastSuccess
+               ? ASSAY_OK
+               : assay_say(message, ASSAY_ERROR, "CLBlast failed with error %d", code);
+}
+
+assay_status clblast_open(const Library **library, assay_description *description,
                           assay_message *message) {
-    static const Routine all[] = {{"matmul", query_gemm, run_gemm}, {0}};
-    *routines = all;
+    static const Library routines = {has_routine, query, run};
+    *library = &routines;
     assay_status status = library_load(
         "libclblast.so.1",
         (const char *[]) {

@@ -130,7 +130,7 @@ static assay_status open_backend(const assay_config *config, void **self,
     assay_set_text(description->kernel, matmul);
     assay_add_property(description, "tiles", tiles);
     if (code == CL_SUCCESS && strcmp(matmul, "clblast") == 0) {
-        return clblast_open(&device.routines, description, message);
+        return clblast_open(&device.library, description, message);
     }
     return check(code, "opening the device", message);
 }
@@ -174,9 +174,10 @@ const assay_backend assay_module = {
     .version = ASSAY_BACKEND_VERSION,
     .summary = "assay's GPU kernels, or CLBlast, on an OpenCL device.",
     .options =
-        (const assay_option[]){{"matmul", "tiled|naive|clblast", "whose kernel; default: tiled"},
-                               {"tiles", "gpu|cpu", "tile sizes; default: by the device's type"},
-                               {0}},
+        (const assay_option[]){
+            {"matmul", "tiled|naive|clblast", "for matmul and the BLAS ops; default: tiled"},
+            {"tiles", "gpu|cpu", "tile sizes; default: by the device's type"},
+            {0}},
     .devices = list_devices,
     .open = open_backend,
     .query = device_query,

@@ -9,5 +9,5 @@
 extern cl_command_queue opencl_queue;
 
 /* Loads CLBlast, adds it to the description, and gives its routines. */
-assay_status clblast_open(const Routine **routines, assay_description *description,
+assay_status clblast_open(const Library **library, assay_description *description,
                           assay_message *message);

@@ -1,5 +1,6 @@
 /* reference: the op table's own mathematics, rounded once to the output's type. */
 #include "harness/judge/patch.h"
+#include "harness/tensors/blocks.h"
 
 /* About a second's work. */
 #define MOST_FLOPS 0x1p31
@@ -19,7 +20,7 @@ static assay_status query(void *self, const assay_problem *problem, assay_arithm
                           assay_message *message) {
     (void)self;
     (void)arithmetic;
-    if (op_named(problem->op, NULL)->cost(problem).flops > MOST_FLOPS) {
+    if (op_of(problem)->cost(problem).flops > MOST_FLOPS) {
         return assay_say(message, ASSAY_UNSUPPORTED,
                          "too large for plain C: more than 2^%d floating-point operations",
                          ilogb(MOST_FLOPS));
@@ -27,25 +28,40 @@ static assay_status query(void *self, const assay_problem *problem, assay_arithm
     return ASSAY_OK;
 }
 
+static void store(Patch *patch, const assay_tensor *output) {
+    int64_t elements = patch_elements(patch);
+    Expected expected = expected_in(patch->computed, elements, 0);
+    for (int64_t j = 0; j < elements; j++) {
+        expected.value[j] +=
+            expected.residue[j] != 0 && isfinite(expected.residue[j]) ? expected.residue[j] : -0.0;
+    }
+    patch_store(patch, expected.value, output);
+    g_clear_pointer(&patch->computed, g_free);
+}
+
 static assay_status run(void *self, const assay_problem *problem, void *plan,
                         assay_message *message) {
     (void)self;
     (void)plan;
     (void)message;
-    const Op *op = op_named(problem->op, NULL);
+    const Op *op = op_of(problem);
     const assay_tensor *output = problem_output(problem);
     /* Facts change only the error scales, which go unused. These are the cheapest to work out. */
     const DataFacts facts = {.cancelling = true};
-    g_autoptr(GArray) patches = patches_covering(output);
+    assay_problem decoded = *problem;
+    G_GNUC_UNUSED g_autoptr(GPtrArray) values = blocks_decode_operands(&decoded);
+    g_autoptr(GArray) patches = patches_covering(problem);
+    /* One patch of a solve or of a complex product reads old outputs that lie in another. */
+    bool waits = op->by_residual || dtype_of(output->dtype)->kind == KIND_COMPLEX;
     for (guint i = 0; i < patches->len; i++) {
-        const Patch *patch = &g_array_index(patches, Patch, i);
-        g_autofree double *block = patch_evaluate(patch, op, problem, &facts);
-        int64_t elements = patch_elements(patch);
-        Expected expected = expected_in(block, elements, 0);
-        for (int64_t j = 0; j < elements; j++) {
-            expected.value[j] += expected.residue[j] != 0 ? expected.residue[j] : -0.0;
+        Patch *patch = &g_array_index(patches, Patch, i);
+        patch->computed = patch_evaluate(patch, op, &decoded, &facts);
+        if (!waits) {
+            store(patch, output);
         }
-        patch_store(patch, expected.value, output);
+    }
+    for (guint i = 0; waits && i < patches->len; i++) {
+        store(&g_array_index(patches, Patch, i), output);
     }
     return ASSAY_OK;
 }

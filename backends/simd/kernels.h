@@ -1,12 +1,21 @@
 /* What each build of the kernels offers. There is one for each instruction set and working type. */
 #pragma once
 
-#include "backends/backend.h"
+#include "backends/common/lowering.h"
 
+/* One step of a lowered problem. */
 typedef struct {
-    const char *op;
-    void (*run)(const assay_problem *problem, int32_t threads);
-} Kernel;
+    const assay_problem *problem;
+    int32_t mode;
+    int32_t threads;
+} Work;
+
+typedef void Kernel(const Work *work);
+
+/* As many threads as this many elements repay. */
+static inline int32_t threads_for(const Work *work, int64_t elements) {
+    return (int32_t)least(work->threads, elements >> 16);
+}
 
 /* At least `size` bytes, aligned for any vector, that are the calling thread's until it asks again.
  * Ends the process if there is no memory. */

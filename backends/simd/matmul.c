@@ -7,6 +7,8 @@
 /* Multiply-adds, or their worth in reading b, that repay waking a thread. */
 #define THREAD_WORK 4e5
 
+enum { TRIANGLE_BAND = 192 };
+
 typedef struct {
     const assay_problem *problem;
     Product first;
@@ -15,6 +17,7 @@ typedef struct {
     int64_t strides[GEMM_OPERANDS];
     int64_t row_parts, column_parts;
     int64_t height, width;
+    bool lower; /* of a triangle */
 } Job;
 
 /* Vectors run along c's rows. A product with only a few columns is better off with a few rows. */
@@ -33,8 +36,7 @@ static Product member_of(const Job *job, int64_t index) {
     int64_t within = index < job->run ? index : index % job->run;
     for (int32_t operand = 0; operand < GEMM_OPERANDS; operand++) {
         int64_t offset = index > within ? gemm_offset(job->problem, operand, index - within) : 0;
-        views[operand]->data +=
-            (offset + within * job->strides[operand]) * views[operand]->element_size;
+        views[operand]->first += offset + within * job->strides[operand];
     }
     return product;
 }
@@ -44,15 +46,44 @@ static void multiply_member(const void *job, int64_t index) {
     product_multiply(&product, scratch_memory(product_scratch_size()));
 }
 
+static void multiply_block(Product product, int64_t row, int64_t rows, int64_t column,
+                           int64_t columns) {
+    product.a = view_block(product.a, row, rows, 0, INT64_MAX);
+    product.b = view_block(product.b, 0, INT64_MAX, column, columns);
+    product.c = view_block(product.c, row, rows, column, columns);
+    product_multiply(&product, scratch_memory(product_scratch_size()));
+}
+
 static void multiply_part(const void *context, int64_t index) {
     const Job *job = context;
-    int64_t row = index / job->column_parts % job->row_parts * job->height;
-    int64_t column = index % job->column_parts * job->width;
-    Product product = member_of(job, index / (job->row_parts * job->column_parts));
-    product.a = view_block(product.a, row, job->height, 0, INT64_MAX);
-    product.b = view_block(product.b, 0, INT64_MAX, column, job->width);
-    product.c = view_block(product.c, row, job->height, column, job->width);
-    product_multiply(&product, scratch_memory(product_scratch_size()));
+    multiply_block(member_of(job, index / (job->row_parts * job->column_parts)),
+                   index / job->column_parts % job->row_parts * job->height, job->height,
+                   index % job->column_parts * job->width, job->width);
+}
+
+/* A square on the diagonal is one whole block and two smaller squares. */
+static void multiply_diagonal(const Job *job, int64_t start, int64_t size) {
+    int64_t half = size / 2;
+    if (size == 1) {
+        multiply_block(job->first, start, 1, start, 1);
+        return;
+    }
+    if (job->lower) {
+        multiply_block(job->first, start + half, size - half, start, half);
+    } else {
+        multiply_block(job->first, start, half, start + half, size - half);
+    }
+    multiply_diagonal(job, start, half);
+    multiply_diagonal(job, start + half, size - half);
+}
+
+static void multiply_band(const void *context, int64_t index) {
+    const Job *job = context;
+    int64_t n = job->first.c.grid.rows;
+    int64_t row = index * TRIANGLE_BAND;
+    int64_t rows = least(n - row, TRIANGLE_BAND);
+    multiply_block(job->first, row, rows, job->lower ? 0 : row + rows, job->lower ? row : n);
+    multiply_diagonal(job, row, rows);
 }
 
 /* Each part packs its own b, and reads its own a, so the cheapest is the largest part's area plus
@@ -74,7 +105,8 @@ static void cut(Job *job, int64_t parts) {
     job->column_parts = divide_up(c->columns, job->width);
 }
 
-void run_matmul(const assay_problem *problem, int32_t threads) {
+void run_matmul(const Work *work) {
+    const assay_problem *problem = work->problem;
     Gemm gemm = gemm_of(problem);
     if (gemm.batch == 0 || gemm.m == 0 || gemm.n == 0) {
         return;
@@ -89,9 +121,14 @@ void run_matmul(const assay_problem *problem, int32_t threads) {
         job.first.c = view_transposed(c);
     }
     job.run = gemm_even_run(problem, job.strides);
-    double work = (double)gemm.batch * (double)(job.first.c.grid.rows + 4) *
-                  (double)job.first.c.grid.columns * (double)(gemm.k + 4);
-    threads = (int32_t)least(threads, (int64_t)(work / THREAD_WORK));
+    double terms = (double)gemm.batch * (double)(job.first.c.grid.rows + 4) *
+                   (double)job.first.c.grid.columns * (double)(gemm.k + 4);
+    int32_t threads = (int32_t)least(work->threads, (int64_t)(terms / THREAD_WORK));
+    if (work->mode != TRIANGLE_NONE) {
+        job.lower = (work->mode == TRIANGLE_LOWER) != job.transposed;
+        run_tasks(divide_up(gemm.m, TRIANGLE_BAND), threads, multiply_band, &job);
+        return;
+    }
     if (threads <= 1 || gemm.batch % threads == 0 || gemm.batch >= 8 * (int64_t)threads) {
         run_tasks(gemm.batch, threads, multiply_member, &job);
         return;

@@ -1,5 +1,6 @@
 openmp = dependency('openmp', required: get_option('simd'))
-if not openmp.found()
+sleef = cc.find_library('sleef', required: get_option('simd'))
+if not openmp.found() or not sleef.found()
   subdir_done()
 endif
 
@@ -11,7 +12,8 @@ if host_machine.cpu_family() == 'x86_64'
   }
 endif
 
-kernel_sources = files('copy.c', 'matmul.c', 'ops.c', 'product.c', 'tile.c', 'view.c')
+kernel_sources = files('layers.c', 'map.c', 'matmul.c', 'ops.c', 'product.c', 'reduce.c', 'rows.c',
+  'tile.c', 'view.c')
 builds = []
 foreach set, flags : instruction_sets
   foreach bits : ['32', '64']
@@ -23,5 +25,5 @@ foreach set, flags : instruction_sets
   endforeach
 endforeach
 
-modules += {'simd': [common, openmp,
+modules += {'simd': [common, openmp, sleef,
   declare_dependency(sources: files('simd.c', 'tasks.c'), link_with: builds)]}

@@ -1,11 +1,21 @@
-/* The entry point of each op, in one build. */
+/* The kernel of each family, in one build. */
 #pragma once
 
 #include "backends/simd/kernels.h"
 #include "backends/simd/vector.h"
 
-/* Ends with an empty row. */
-extern const Kernel kernels[] PER_BUILD(kernels);
+extern Kernel *const kernels[FAMILY_COUNT] PER_BUILD(kernels);
 
-void run_matmul(const assay_problem *problem, int32_t threads) PER_BUILD(run_matmul);
-void run_copy(const assay_problem *problem, int32_t threads) PER_BUILD(run_copy);
+Kernel run_matmul PER_BUILD(run_matmul);
+Kernel run_copy PER_BUILD(run_copy);
+Kernel run_map PER_BUILD(run_map);
+Kernel run_reduce PER_BUILD(run_reduce);
+Kernel run_rows PER_BUILD(run_rows);
+Kernel run_rope PER_BUILD(run_rope);
+Kernel run_attention PER_BUILD(run_attention);
+Kernel run_conv PER_BUILD(run_conv);
+Kernel run_gather PER_BUILD(run_gather);
+
+/* The softmax of the first `visible` of n elements, and then zeros. `y` may be `x`. */
+void softmax_row(const Real *x, Real scale, int64_t visible, Real *y, int64_t n)
+    PER_BUILD(softmax_row);

@@ -156,6 +156,9 @@ static void multiply_into(const Product *product, Rows c, Scratch *scratch) {
 
 void product_multiply(const Product *product, void *scratch) {
     const Grid *whole = &product->c.grid;
+    if (whole->rows == 0 || whole->columns == 0) {
+        return;
+    }
     bool in_place = view_is_rows(&product->c);
     if (in_place && whole->rows <= HEIGHT && whole->columns <= STAGED_WIDTH) {
         multiply_into(product, view_rows(&product->c), scratch);

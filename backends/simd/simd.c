@@ -3,11 +3,12 @@
 #include "backends/simd/kernels.h"
 
 #include <omp.h>
+#include <stdlib.h>
 
 typedef struct {
     const char *name;
     bool (*is_present)(void);
-    const Kernel *narrow, *wide; /* working in f32, and in f64 */
+    Kernel *const *narrow, *const *wide; /* working in f32, and in f64 */
 } InstructionSet;
 
 static bool always(void) {
@@ -16,7 +17,8 @@ static bool always(void) {
 
 #if defined(__x86_64__)
 #define CHOICES "avx512|avx2|baseline"
-extern const Kernel kernels_avx512_32[], kernels_avx512_64[], kernels_avx2_32[], kernels_avx2_64[];
+extern Kernel *const kernels_avx512_32[], *const kernels_avx512_64[], *const kernels_avx2_32[],
+                                                                          *const kernels_avx2_64[];
 
 static bool has_avx2(void) {
     return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") &&
@@ -32,7 +34,7 @@ static bool has_avx512(void) {
 #else
 #define CHOICES "baseline"
 #endif
-extern const Kernel kernels_baseline_32[], kernels_baseline_64[];
+extern Kernel *const kernels_baseline_32[], *const kernels_baseline_64[];
 
 /* The best first. */
 static const InstructionSet instruction_sets[] = {
@@ -69,36 +71,37 @@ static assay_status open_backend(const assay_config *config, void **self,
     return ASSAY_OK;
 }
 
-static const Kernel *find_kernel(const assay_problem *problem) {
-    const Kernel *kernel = count_of_type(problem, ASSAY_F64) > 0 ? chosen->wide : chosen->narrow;
-    while (kernel->op != NULL && !assay_is_op(problem, kernel->op)) {
-        kernel++;
-    }
-    return kernel;
-}
-
 static assay_status query(void *self, const assay_problem *problem, assay_arithmetic *arithmetic,
                           assay_message *message) {
     (void)self;
     (void)arithmetic;
-    return find_kernel(problem)->op != NULL
-               ? ASSAY_OK
-               : assay_say(message, ASSAY_UNSUPPORTED, "there is no kernel for %s", problem->op);
+    Lowered lowered;
+    return lower(problem, &lowered, message);
 }
 
 static assay_status prepare(void *self, const assay_problem *problem, void **plan,
                             assay_message *message) {
     (void)self;
-    (void)message;
-    *plan = (void *)find_kernel(problem);
-    return ASSAY_OK;
+    *plan = malloc(sizeof(Lowered));
+    return *plan != NULL ? lower(problem, *plan, message)
+                         : assay_say(message, ASSAY_ERROR, "out of memory");
+}
+
+static void release(void *self, void *plan) {
+    (void)self;
+    free(plan);
 }
 
 static assay_status run(void *self, const assay_problem *problem, void *plan,
                         assay_message *message) {
     (void)self;
+    (void)problem;
     (void)message;
-    ((const Kernel *)plan)->run(problem, threads);
+    const Lowered *lowered = plan;
+    for (int32_t step = 0; step < lowered->step_count; step++) {
+        (lowered->wide ? chosen->wide : chosen->narrow)[lowered->family](
+            &(Work){&lowered->steps[step], lowered->mode, threads});
+    }
     return ASSAY_OK;
 }
 
@@ -110,5 +113,6 @@ const assay_backend assay_module = {
     .open = open_backend,
     .query = query,
     .prepare = prepare,
+    .release = release,
     .run = run,
 };

@@ -39,7 +39,15 @@ typedef int32_t Lane;
 #define BY_TYPE(intrinsic) intrinsic##_ps
 #endif
 
-#define LANE_COUNT (VECTOR_BITS / REAL_BITS)
+#if VECTOR_BITS / REAL_BITS == 16
+#define LANE_COUNT 16
+#elif VECTOR_BITS / REAL_BITS == 8
+#define LANE_COUNT 8
+#elif VECTOR_BITS / REAL_BITS == 4
+#define LANE_COUNT 4
+#else
+#define LANE_COUNT 2
+#endif
 static const int64_t LANES = LANE_COUNT;
 
 typedef Real Vector __attribute__((vector_size(VECTOR_BITS / 8)));

@@ -1,46 +1,10 @@
 #include "backends/simd/view.h"
 
-#include "backends/common/numbers.h"
+#include "backends/common/elements.h"
 
 #include <stdlib.h>
 
 enum { STAGED_LENGTH = 256 };
-
-#if REAL_BITS == 64
-#define NARROWABLE(value) float_rounded_to_odd(value)
-#else
-#define NARROWABLE(value) (value)
-#endif
-
-INLINE Real load_element(assay_dtype dtype, const void *source, int64_t index) {
-    switch (dtype) {
-    case ASSAY_F64:
-        return (Real)((const double *)source)[index];
-    case ASSAY_F32:
-        return (Real)((const float *)source)[index];
-    case ASSAY_F16:
-        return (Real)float_from_f16(((const uint16_t *)source)[index]);
-    default:
-        return (Real)float_from_bf16(((const uint16_t *)source)[index]);
-    }
-}
-
-INLINE void store_element(assay_dtype dtype, void *target, int64_t index, Real value) {
-    switch (dtype) {
-    case ASSAY_F64:
-        ((double *)target)[index] = (double)value;
-        break;
-    case ASSAY_F32:
-        ((float *)target)[index] = (float)value;
-        break;
-    case ASSAY_F16:
-        ((uint16_t *)target)[index] = f16_from_float(NARROWABLE(value));
-        break;
-    default:
-        ((uint16_t *)target)[index] = bf16_from_float(NARROWABLE(value));
-        break;
-    }
-}
 
 /* Moves the whole vectors of a run that has instructions of its own. Returns how many elements. */
 INLINE int64_t move_vectors(assay_dtype dtype, bool storing, char *elements, Real *values,
@@ -77,37 +41,79 @@ INLINE int64_t move_vectors(assay_dtype dtype, bool storing, char *elements, Rea
     return done;
 }
 
-INLINE void move_run(assay_dtype dtype, bool storing, char *restrict elements, int64_t stride,
-                     Real *restrict values, int64_t count) {
-    int64_t done = stride == 1 ? move_vectors(dtype, storing, elements, values, count) : 0;
+/* Decodes the whole groups of a run that starts with one. Returns how many elements. */
+INLINE int64_t load_groups(assay_dtype dtype, const uint8_t *restrict blocks, int64_t first,
+                           Real *restrict values, int64_t count) {
+    int64_t done = 0;
+    for (; first % GROUP_LENGTH == 0 && done + GROUP_LENGTH <= count; done += GROUP_LENGTH) {
+        UNROLLED
+        for (int32_t part = 0; part < GROUP_LENGTH; part += 16) {
+#pragma omp simd
+            for (int32_t i = 0; i < 16; i++) {
+                values[done + part + i] = (Real)block_value(
+                    (int32_t)dtype, blocks, (first + done) / GROUP_LENGTH, part | (i & 15));
+            }
+        }
+    }
+    return done;
+}
+
+INLINE void move_run(assay_dtype dtype, bool storing, const View *view, int64_t first,
+                     int64_t stride, Real *restrict values) {
+    char *restrict data = view->data;
+    int64_t count = view->grid.columns;
+    int64_t done = 0;
+    if (stride == 1) {
+        done = dtype >= ASSAY_Q8_0
+                   ? load_groups(dtype, (const uint8_t *)data, first, values, count)
+                   : move_vectors(dtype, storing, data + first * view->element_size, values, count);
+    }
     for (int64_t i = done; i < count; i++) {
         if (storing) {
-            store_element(dtype, elements, i * stride, values[i]);
+            store_element((int32_t)dtype, data, first + i * stride, values[i]);
         } else {
-            values[i] = load_element(dtype, elements, i * stride);
+            values[i] = load_element((int32_t)dtype, data, first + i * stride);
         }
     }
 }
 
 INLINE void move_rows_of(assay_dtype dtype, bool storing, View view, Rows rows) {
     for (int64_t row = 0; row < view.grid.rows; row++) {
-        char *elements = view_at(&view, row, 0);
-        Real *values = rows.data + row * rows.stride;
+        int64_t first = view.first + row * view.grid.row_stride;
         if (view.grid.column_stride == 1) {
-            move_run(dtype, storing, elements, 1, values, view.grid.columns);
+            move_run(dtype, storing, &view, first, 1, row_of(rows, row));
         } else {
-            move_run(dtype, storing, elements, view.grid.column_stride, values, view.grid.columns);
+            move_run(dtype, storing, &view, first, view.grid.column_stride, row_of(rows, row));
         }
     }
 }
 
-/* One copy of the loops for each type. */
+#define MOVE_AS(dtype)                                                                             \
+    case dtype:                                                                                    \
+        move_rows_of(dtype, storing, *view, rows);                                                 \
+        break
+
+/* One copy of the loops for each type. Only f64 holds an i32. */
 INLINE void move_rows(bool storing, const View *view, Rows rows) {
-    UNROLLED
-    for (int32_t dtype = ASSAY_F64; dtype <= ASSAY_BF16; dtype++) {
-        if (view->dtype == (assay_dtype)dtype) {
-            move_rows_of((assay_dtype)dtype, storing, *view, rows);
-        }
+    switch (storing && view->dtype >= ASSAY_Q8_0 ? ASSAY_NO_DTYPE : view->dtype) {
+#if REAL_BITS == 64
+        MOVE_AS(ASSAY_F64);
+        MOVE_AS(ASSAY_I32);
+#endif
+        MOVE_AS(ASSAY_F32);
+        MOVE_AS(ASSAY_F16);
+        MOVE_AS(ASSAY_BF16);
+        MOVE_AS(ASSAY_I8);
+        MOVE_AS(ASSAY_U8);
+        MOVE_AS(ASSAY_F8E4M3);
+        MOVE_AS(ASSAY_F8E5M2);
+        MOVE_AS(ASSAY_Q8_0);
+        MOVE_AS(ASSAY_Q4_0);
+        MOVE_AS(ASSAY_Q4_K);
+        MOVE_AS(ASSAY_Q6_K);
+        MOVE_AS(ASSAY_MXFP4);
+    default:
+        break;
     }
 }
 

@@ -9,6 +9,7 @@ typedef struct {
     assay_dtype dtype;
     int32_t element_size;
     Grid grid;
+    int64_t first; /* the offset of its first element */
 } View;
 
 /* A row-major block of Real. */
@@ -18,18 +19,22 @@ typedef struct {
 } Rows;
 
 INLINE View view_of(const assay_tensor *tensor, int64_t offset, Grid grid) {
-    return (View){(char *)tensor->data + offset * tensor->element_size, tensor->dtype,
-                  tensor->element_size, grid};
+    return (View){tensor->data, tensor->dtype, tensor->element_size, grid, offset};
 }
 
-INLINE char *view_at(const View *view, int64_t row, int64_t column) {
-    return view->data +
-           (row * view->grid.row_stride + column * view->grid.column_stride) * view->element_size;
+/* One of a tensor's lines along `axis`, as a row. */
+INLINE View line_view(const assay_tensor *tensor, int32_t axis, int64_t line) {
+    return view_of(tensor, line_offset(tensor, axis, line),
+                   (Grid){1, tensor->shape[axis], 0, tensor->strides[axis]});
+}
+
+INLINE Real *row_of(Rows rows, int64_t row) {
+    return rows.data + row * rows.stride;
 }
 
 /* The block that starts at a row and column, cut off at the view's edges. */
 INLINE View view_block(View view, int64_t row, int64_t rows, int64_t column, int64_t columns) {
-    view.data = view_at(&view, row, column);
+    view.first += row * view.grid.row_stride + column * view.grid.column_stride;
     view.grid.rows = least(rows, view.grid.rows - row);
     view.grid.columns = least(columns, view.grid.columns - column);
     return view;
@@ -46,7 +51,7 @@ INLINE bool view_is_rows(const View *view) {
 }
 
 INLINE Rows view_rows(const View *view) {
-    return (Rows){(Real *)(void *)view->data, view->grid.row_stride};
+    return (Rows){(Real *)(void *)view->data + view->first, view->grid.row_stride};
 }
 
 void view_load(const View *view, Rows target) PER_BUILD(view_load);
@@ -61,4 +66,15 @@ INLINE Rows view_read(const View *view, Rows spare) {
     }
     view_load(view, spare);
     return spare;
+}
+
+/* Where to put results for a view: in it if that will do, or else in `spare`. */
+INLINE Rows view_target(const View *view, Rows spare) {
+    return view_is_rows(view) ? view_rows(view) : spare;
+}
+
+INLINE void view_finish(const View *view, Rows target) {
+    if (!view_is_rows(view)) {
+        view_store(view, target);
+    }
 }

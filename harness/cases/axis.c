@@ -226,7 +226,7 @@ Space *axis_read(const AxisReader *reader, const Key *key, int32_t slot, const N
         return NULL;
     }
     bool flat = is_flat_list_of_integers(node);
-    if (flat && node->count > 1 && strcmp(key->name, "shape") == 0) {
+    if (flat && node->count > 1 && key->type == KEY_SHAPE && strcmp(key->name, "batch") != 0) {
         refuse_ambiguous_shape(reader, key, node);
         return NULL;
     }

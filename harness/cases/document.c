@@ -11,8 +11,8 @@ typedef struct {
     Document *document;
     yaml_parser_t parser;
     const char *text;
- size_t size;
- GHashTable *anchors;
+    size_t size;
+    GHashTable *anchors;
     int64_t weight; /* of everything read so far */
     GError **error;
 } Reader;
@@ -222,7 +222,8 @@ Document *document_parse(const char *name, const char *text, size_t size, GError
     *document = (Document){g_strdup(name), g_path_get_dirname(name), g_ptr_array_new(),
                            g_ptr_array_new_with_free_func(free_node), g_string_chunk_new(4096)};
     g_autoptr(GHashTable) anchors = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    Reader reader = {.document = document, .text = text, .size = size, .anchors = anchors, .error = error};
+    Reader reader = {
+        .document = document, .text = text, .size = size, .anchors = anchors, .error = error};
     yaml_parser_initialize(&reader.parser);
     yaml_parser_set_input_string(&reader.parser, (const unsigned char *)text, size);
     bool read = read_stream(&reader);

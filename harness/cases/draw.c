@@ -2,6 +2,7 @@
 
 #include "harness/base/random.h"
 #include "harness/cases/resolve.h"
+#include "harness/cases/types.h"
 
 #define PICK(random, ...)                                                                          \
     ((const double[]){                                                                             \
@@ -46,30 +47,47 @@ static void draw_permutation(Random *random, int32_t rank, Value *value) {
     }
 }
 
-/* A shape that the op requires is a tensor's; any other is a batch, of small sizes. */
-static void draw_shape(Random *random, const Key *key, Value *value) {
-    value->count = (uint8_t)(key->required ? PICK(random, 1, 2, 2, 2, 3, 3, 4, 5, 8)
+/* With a block format, sizes have to be whole blocks now and then. */
+static int64_t draw_length(Random *random, int64_t block) {
+    return block > 1 && random_one_in(random, 2) ? block * random_below(random, 5)
+                                                 : draw_size(random);
+}
+
+/* A shape that the op requires is a tensor's; any other has small sizes. */
+static void draw_shape(Random *random, const Key *key, int64_t block, Value *value) {
+    int64_t rank = (int64_t)(key->required ? PICK(random, 1, 2, 2, 2, 3, 3, 4, 5, 8)
                                            : PICK(random, 0, 0, 0, 0, 1, 1, 2, 3));
-    value->set = value->count > 0;
-    for (int32_t axis = 0; axis < value->count; axis++) {
-        bool long_axis = random_one_in(random, key->required ? MAX(value->count - 1, 1) : 12);
-        value->list[axis] = long_axis ? draw_size(random) : 1 + random_below(random, 6);
+    if (key->most > 0 && (!key->required || rank < key->least || rank > key->most)) {
+        rank = key->required ? key->least : random_below(random, key->most + 1);
+    }
+    value->count = (uint8_t)rank;
+    value->set = rank > 0;
+    for (int32_t axis = 0; axis < rank; axis++) {
+        bool long_axis = random_one_in(random, key->required ? MAX(rank - 1, 1) : 12);
+        value->list[axis] = long_axis
+                                ? draw_length(random, block)
+                                : 1 + random_below(random, key->most > 0 && !key->required ? 3 : 6);
     }
 }
 
-static void draw_op_keys(Random *random, Case *item) {
+static void draw_op_keys(Random *random, int64_t block, Case *item) {
     int32_t rank = 0;
-    int64_t square = random_one_in(random, 10) ? draw_size(random) : 0;
+    int64_t square = random_one_in(random, 10) ? draw_length(random, block) : 0;
     for (int32_t i = 0; i < item->op->key_count; i++) {
         const Key *key = &item->op->keys[i];
         Value *value = case_key(item, i);
         if (key->type == KEY_SIZE) {
-            value_set_integer(value, square > 0 ? square : draw_size(random));
+            value_set_integer(value, square > 0 ? square : draw_length(random, block));
         } else if (key->type == KEY_SHAPE) {
-            draw_shape(random, key, value);
+            draw_shape(random, key, block, value);
             rank = value->count;
         } else if (key->type == KEY_AXES && !random_one_in(random, 4)) {
             draw_permutation(random, rank, value);
+        } else if (key->type == KEY_CHOICE) {
+            value_set_integer(value, random_below(random, g_strv_length((char **)key->choices)));
+        } else if (key->type == KEY_INTEGER && random_one_in(random, 2)) {
+            int64_t small = (int64_t)PICK(random, -3, -2, -1, 0, 1, 2, 2, 3, 4, 6, 8, 32);
+            value_set_integer(value, CLAMP(small, key->least, key->most));
         } else if (key->type == KEY_SCALAR && random_one_in(random, 2)) {
             value->set = true;
             value->real = PICK(random, 0, 1, 1, -1, 2, 0.5, -0.25, 1.5, 0.7, -1.3, 3, 0.001);
@@ -105,21 +123,28 @@ static void draw_layout(Random *random, Case *item, int32_t operand) {
     if (random_one_in(random, 4)) {
         value_set_integer(&keys[OPERAND_OFFSET], 1 + random_below(random, 17));
     }
-    if (item->op->operands[operand].own_batch && random_one_in(random, 3)) {
+    const Operand *own = &item->op->operands[operand];
+    value_set_integer(&keys[OPERAND_CONJ], own->conjugable &&
+                                               dtype_of(tensor->dtype)->kind == KIND_COMPLEX &&
+                                               random_one_in(random, 2));
+    keys[OPERAND_CONJ].set = keys[OPERAND_CONJ].integer != 0;
+    if ((own->own_batch || own->own_shape) && random_one_in(random, 3)) {
         keys[OPERAND_BATCH].set = true;
         for (int32_t axis = 0; axis < keys[OPERAND_BATCH].count; axis++) {
             int64_t *size = &keys[OPERAND_BATCH].list[axis];
             int64_t divisor = 1 + random_below(random, 3);
-            *size = *size % divisor != 0 ? 1 : *size / divisor;
+            *size = *size % divisor != 0 || (own->own_shape && divisor > 1) ? 1 : *size / divisor;
         }
     }
 }
 
-static int64_t draw_dtype(Random *random, const GPtrArray *allowed) {
+static const Dtype *draw_dtype(Random *random, const GPtrArray *allowed) {
     if (allowed != NULL && allowed->len > 0) {
-        return ((const Dtype *)allowed->pdata[random_below(random, allowed->len)])->id;
+        return allowed->pdata[random_below(random, allowed->len)];
     }
-    return random_one_in(random, 3) ? ASSAY_F32 : 1 + random_below(random, dtype_stored_count());
+    const Dtype *const *all = dtypes_stored();
+    return random_one_in(random, 3) ? dtype_of(ASSAY_F32)
+                                    : all[random_below(random, g_strv_length((char **)all))];
 }
 
 static bool is_affordable(const Case *item, double factor) {
@@ -133,13 +158,16 @@ static bool is_affordable(const Case *item, double factor) {
            item->op->cost(&item->problem).flops <= factor * USUAL_FLOPS;
 }
 
-static bool try_drawing(Random *random, const Drawing *drawing, const Op *op, Case *item) {
+static bool try_drawing(Random *random, const Op *op, const Dtype *dtype, Case *item) {
     *item = (Case){.op = op};
-    value_set_integer(&item->values[SLOT_DTYPE], draw_dtype(random, drawing->dtypes));
-    bool mixed = random_one_in(random, op->memory_bound ? 2 : 6);
+    value_set_integer(&item->values[SLOT_DTYPE], dtype->id);
+    int64_t block = dtype->block_length;
+    bool mixed = random_one_in(random, op->casts ? 2 : 4);
     for (int32_t operand = 1; mixed && operand < op->operand_count; operand++) {
-        value_set_integer(&item->values[operand_slot(operand, OPERAND_DTYPE)],
-                          draw_dtype(random, NULL));
+        const Dtype *own = draw_dtype(random, NULL);
+        Value *value = &item->values[operand_slot(operand, OPERAND_DTYPE)];
+        *value = (Value){.set = !random_one_in(random, 3), .integer = own->id};
+        block = MAX(block, value->set ? own->block_length : 0);
     }
     if (random_one_in(random, 3)) {
         value_set_integer(&item->values[SLOT_DATA],
@@ -148,12 +176,13 @@ static bool try_drawing(Random *random, const Drawing *drawing, const Op *op, Ca
     value_set_integer(&item->values[SLOT_CALLERS],
                       random_one_in(random, 100) ? 2 + random_below(random, 3) : 1);
     value_set_integer(&item->values[SLOT_DISTURB], random_one_in(random, 12));
-    draw_op_keys(random, item);
+    draw_op_keys(random, block, item);
     if (!case_resolve(item, NULL)) {
         return false;
     }
     bool plain = random_one_in(random, 8);
-    for (int32_t operand = 0; !plain && operand < op->operand_count; operand++) {
+    for (int32_t operand = 0; !plain && operand < op->operand_count - item->problem.in_place;
+         operand++) {
         draw_layout(random, item, operand);
     }
     return case_resolve(item, NULL);
@@ -165,10 +194,27 @@ static void draw_case(const void *context, int64_t index, Case *item) {
     const Op *const *ops =
         drawing->ops->len > 0 ? (const Op *const *)drawing->ops->pdata : op_table;
     int64_t op_count = drawing->ops->len > 0 ? drawing->ops->len : g_strv_length((char **)op_table);
-    const Op *op = ops[random_below(&random, op_count)];
+    const Op *op;
+    const Dtype *dtype;
+    do {
+        op = ops[random_below(&random, op_count)];
+        /* Products have the most paths. */
+        op = drawing->ops->len == 0 && random_one_in(&random, 5) ? op_table[0] : op;
+        dtype = draw_dtype(&random, drawing->dtypes);
+    } while (!op_takes_dtype(op, dtype));
     double factor = random_one_in(&random, LARGE_ODDS) ? LARGE_FACTOR : 1;
-    while (!try_drawing(&random, drawing, op, item) || !is_affordable(item, factor)) {
+    while (!try_drawing(&random, op, dtype, item) || !is_affordable(item, factor)) {
     }
+}
+
+bool drawing_is_possible(const Drawing *drawing) {
+    bool possible = drawing->ops->len == 0 || drawing->dtypes->len == 0;
+    for (guint i = 0; i < drawing->ops->len; i++) {
+        for (guint j = 0; j < drawing->dtypes->len; j++) {
+            possible |= op_takes_dtype(drawing->ops->pdata[i], drawing->dtypes->pdata[j]);
+        }
+    }
+    return possible;
 }
 
 CaseSource drawing_source(const Drawing *drawing) {

@@ -9,5 +9,8 @@ typedef struct {
     GPtrArray *dtypes; /* Dtype; all if empty */
 } Drawing;
 
+/* Whether any of its ops takes any of its dtypes. */
+bool drawing_is_possible(const Drawing *drawing);
+
 /* An endless source, which borrows the drawing. */
 CaseSource drawing_source(const Drawing *drawing);

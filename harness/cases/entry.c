@@ -94,7 +94,14 @@ static bool gather(const AxisReader *reader, const Op *op, const char *group, co
             const Key *candidate = op_slot_key(op, slot);
             const char *own_group = candidate != NULL ? op_slot_group(op, slot) : NULL;
             if (candidate != NULL && g_strcmp0(own_group, group) == 0 &&
-                strcmp(candidate->name, key->text) == 0) {
+                (strcmp(candidate->name, key->text) == 0 ||
+                 g_strcmp0(candidate->alias, key->text) == 0)) {
+                if (candidate->alias != NULL && node_find(map, candidate->name) != NULL &&
+                    node_find(map, candidate->alias) != NULL) {
+                    return document_fail(reader->document, key, reader->error,
+                                         "'%s' and '%s' are the same key", candidate->name,
+                                         candidate->alias);
+                }
                 nodes[slot] = value;
                 known = true;
             } else if (group == NULL && g_strcmp0(own_group, key->text) == 0) {

@@ -1,6 +1,7 @@
 #include "harness/cases/resolve.h"
 
 #include "harness/base/text.h"
+#include "harness/cases/types.h"
 
 static Value *operand_key(Case *item, int32_t operand, int32_t key) {
     return &item->values[operand_slot(operand, key)];
@@ -27,25 +28,6 @@ static void apply_defaults(Case *item) {
     }
 }
 
-/* The case's dtype is its first operand's, however the file spelt it. */
-static void resolve_dtypes(Case *item) {
-    Value *shared = &item->values[SLOT_DTYPE];
-    int64_t fallback = shared->set ? shared->integer : ASSAY_F32;
-    for (int32_t operand = 0; operand < item->op->operand_count; operand++) {
-        Value *own = operand_key(item, operand, OPERAND_DTYPE);
-        own->integer = own->set ? own->integer : fallback;
-        shared->integer = operand == 0 ? own->integer : shared->integer;
-        own->set = own->integer != shared->integer;
-
-        const Dtype *dtype = dtype_of((assay_dtype)own->integer);
-        assay_tensor *tensor = &item->problem.operands[operand];
-        *tensor = (assay_tensor){.dtype = dtype->id, .element_size = dtype->size};
-        g_strlcpy(tensor->name, item->op->operands[operand].name, sizeof tensor->name);
-        g_strlcpy(tensor->dtype_name, dtype->names[0], sizeof tensor->dtype_name);
-    }
-    shared->set = shared->integer != ASSAY_F32;
-}
-
 /* A list may leave out leading axes of size one. */
 static bool check_length(Case *item, const assay_tensor *tensor, const Value *list, const char *key,
                          GError **error) {
@@ -62,6 +44,11 @@ static bool resolve_order(Case *item, int32_t operand, int64_t *axes, GError **e
     const assay_tensor *tensor = &item->problem.operands[operand];
     Value *order = operand_key(item, operand, OPERAND_ORDER);
     int32_t rank = tensor->rank;
+    /* Blocks make their axis the fastest. */
+    bool columns = tensor->block_length > 1 && item->op->operands[operand].blocks_from_last == 2;
+    if (columns && !order->set && !operand_key(item, operand, OPERAND_STRIDES)->set) {
+        value_set_integer(order, ORDER_COLUMN);
+    }
     if (order->count > 0 && !check_length(item, tensor, order, "order", error)) {
         return false;
     }
@@ -103,6 +90,32 @@ static bool take_strides(Case *item, int32_t operand, GError **error) {
     return true;
 }
 
+static bool check_storage(Case *item, int32_t operand, GError **error) {
+    const assay_tensor *tensor = &item->problem.operands[operand];
+    const Value *dtype = &item->values[SLOT_DTYPE];
+    if (dtype_of(tensor->dtype)->kind == KIND_COMPLEX && tensor->rank == ASSAY_MAX_RANK) {
+        return case_fail(item, dtype, error, "a complex tensor has at most %d axes",
+                         ASSAY_MAX_RANK - 1);
+    }
+    int32_t blocked = tensor->rank - item->op->operands[operand].blocks_from_last;
+    for (int32_t axis = 0; tensor->block_length > 1 && axis < tensor->rank; axis++) {
+        if (axis == blocked && tensor->shape[axis] % tensor->block_length != 0) {
+            return case_fail(
+                item, dtype, error,
+                "%s has blocks of %d, and axis %d of %s has %" G_GINT64_FORMAT " elements",
+                tensor->dtype_name, tensor->block_length, axis, tensor->name, tensor->shape[axis]);
+        }
+        if (axis == blocked ? tensor->strides[axis] != 1
+                            : tensor->strides[axis] % tensor->block_length != 0) {
+            return case_fail(item, dtype, error,
+                             "the blocks of %s must run along axis %d, with a step of 1, and whole "
+                             "blocks between its rows",
+                             tensor->name, blocked);
+        }
+    }
+    return true;
+}
+
 static bool resolve_layout(Case *item, int32_t operand, GError **error) {
     assay_tensor *tensor = &item->problem.operands[operand];
     int64_t axes[ASSAY_MAX_RANK];
@@ -115,7 +128,7 @@ static bool resolve_layout(Case *item, int32_t operand, GError **error) {
     }
     /* Doubles cannot overflow here, and are exact for all that passes. */
     double stride = (double)operand_key(item, operand, OPERAND_STEP)->integer;
-    double pad = (double)operand_key(item, operand, OPERAND_PAD)->integer;
+    double pad = (double)operand_key(item, operand, OPERAND_PAD)->integer * tensor->block_length;
     double span = 1;
     double elements = 1;
     for (int32_t i = tensor->rank - 1; i >= 0; i--) {
@@ -123,29 +136,36 @@ static bool resolve_layout(Case *item, int32_t operand, GError **error) {
         stride = explicit ? (double)tensor->strides[axes[i]] : stride;
         span += (size - 1) * fabs(stride);
         elements *= size;
-        if (MAX(MAX(span, elements), fabs(stride)) * tensor->element_size > MAX_SPAN) {
+        if (MAX(MAX(span, elements), fabs(stride)) * tensor->element_size >
+            MAX_SPAN * tensor->block_length) {
             g_autofree char *shape = text_shape(tensor->shape, tensor->rank);
             return fail(error, "the size of %s (%s) overflows the limit of 2^%d bytes",
                         tensor->name, shape, ilogb(MAX_SPAN));
         }
         tensor->strides[axes[i]] = (int64_t)stride;
-        stride = MAX(size * fabs(stride), 1) + pad;
+        stride = MAX(size * fabs(stride), tensor->block_length) + pad;
         pad = 0;
     }
-    if (tensor == problem_output(&item->problem) && footprint_of(tensor).aliased) {
+    if (!check_storage(item, operand, error)) {
+        return false;
+    }
+    if ((tensor == problem_output(&item->problem) || item->op->adjust != NULL) &&
+        footprint_of(tensor).aliased) {
         return case_fail(item,
                          operand_key(item, operand, explicit ? OPERAND_STRIDES : OPERAND_STEP),
-                         error, "the elements of the output %s overlap in memory", tensor->name);
+                         error, "the elements of %s overlap in memory", tensor->name);
     }
     return true;
 }
 
 static bool check_literal(Case *item, int32_t operand, int32_t key, GError **error) {
     const Value *value = operand_key(item, operand, key);
-    const assay_tensor *tensor = &item->problem.operands[operand];
     if (!value->set) {
         return true;
     }
+    const assay_tensor parts = tensor_parts(&item->problem.operands[operand]);
+    const assay_tensor *tensor = &parts;
+    const Dtype *whole = dtype_of(item->problem.operands[operand].dtype);
     const Literal *literal = value->literal;
     int32_t unlisted = tensor->rank - literal->rank;
     bool fits = unlisted >= 0;
@@ -155,11 +175,21 @@ static bool check_literal(Case *item, int32_t operand, int32_t key, GError **err
     if (!fits) {
         g_autofree char *given = text_shape(literal->shape, literal->rank);
         g_autofree char *wanted = text_shape(tensor->shape, tensor->rank);
-        return case_fail(item, value, error, "'%s' is %s, but %s is %s",
+        return case_fail(item, value, error, "'%s' is %s, but %s is %s%s",
                          op_slot_key(item->op, operand_slot(operand, key))->name, given,
-                         tensor->name, wanted);
+                         tensor->name, wanted,
+                         whole->kind == KIND_COMPLEX ? ", with a last axis for [real, imaginary]"
+                         : whole->kind == KIND_BLOCK ? " bytes"
+                                                     : "");
     }
-    if (key == OPERAND_VALUES && isinf(dtype_round(dtype_of(tensor->dtype), literal->largest))) {
+    const Dtype *dtype = dtype_of(tensor->dtype);
+    if (dtype->kind == KIND_INTEGER) {
+        return (literal->whole && literal->lowest >= dtype->lowest &&
+                literal->highest <= dtype->largest) ||
+               case_fail(item, value, error, "%s takes whole numbers from %.0f to %.0f",
+                         tensor->name, dtype->lowest, dtype->largest);
+    }
+    if (key == OPERAND_VALUES && isinf(dtype_round_unsaturated(dtype, literal->largest))) {
         return case_fail(item, value, error, "%g in the values of %s overflows %s",
                          literal->largest, tensor->name, tensor->dtype_name);
     }
@@ -180,6 +210,28 @@ static bool check_expectation(Case *item, GError **error) {
     return check_literal(item, output, OPERAND_EXPECT, error);
 }
 
+/* The output takes the first input's layout. */
+static bool check_in_place(Case *item, GError **error) {
+    if (!item->problem.in_place) {
+        return true;
+    }
+    int32_t last = item->op->operand_count - 1;
+    const assay_tensor *input = &item->problem.operands[0];
+    assay_tensor *output = &item->problem.operands[last];
+    bool fits = input->dtype == output->dtype && !footprint_of(input).aliased &&
+                memcmp(input->shape, output->shape, sizeof input->shape) == 0;
+    for (int32_t key = OPERAND_ORDER; key <= OPERAND_STRIDES; key++) {
+        fits &= !operand_key(item, last, key)->set;
+    }
+    memcpy(output->strides, input->strides, sizeof input->strides);
+    operand_key(item, last, OPERAND_OFFSET)->integer =
+        operand_key(item, 0, OPERAND_OFFSET)->integer;
+    return fits || fail(error,
+                        "in place, %s is %s itself: it has the same dtype and shape, no layout of "
+                        "its own, and no overlap",
+                        output->name, input->name);
+}
+
 static bool publish_keys(Case *item, GError **error) {
     const Dtype *working = problem_working_type(&item->problem);
     for (int32_t i = 0; i < item->op->key_count; i++) {
@@ -190,11 +242,14 @@ static bool publish_keys(Case *item, GError **error) {
         g_strlcpy(published->name, key->name, sizeof published->name);
         if (key->type == KEY_SCALAR) {
             published->real = dtype_round(working, value->real);
-            if (isinf(published->real)) {
-                return case_fail(item, value, error, "%s overflows %s", key->name,
-                                 working->names[0]);
+            if (isinf(published->real) ||
+                (working->kind == KIND_INTEGER && published->real != value->real)) {
+                return case_fail(item, value, error, "%s %s %s", key->name,
+                                 isinf(published->real) ? "overflows" : "is no", working->names[0]);
             }
         } else {
+            g_strlcpy(published->word, key->type == KEY_CHOICE ? key->choices[value->integer] : "",
+                      sizeof published->word);
             published->count = key->type == KEY_SHAPE || key->type == KEY_AXES ? value->count : 1;
             memcpy(published->integers, value->list, (size_t)published->count * sizeof(int64_t));
         }
@@ -214,8 +269,8 @@ bool case_resolve(Case *item, GError **error) {
     item->problem.key_count = op->key_count;
     item->problem.operand_count = op->operand_count;
     apply_defaults(item);
-    resolve_dtypes(item);
-    if (!op->shape(item, error) || !publish_keys(item, error)) {
+    item->problem.in_place = false;
+    if (!case_resolve_types(item, error) || !op->shape(item, error) || !publish_keys(item, error)) {
         return false;
     }
     for (int32_t operand = 0; operand < op->operand_count; operand++) {
@@ -224,5 +279,5 @@ bool case_resolve(Case *item, GError **error) {
             return false;
         }
     }
-    return check_expectation(item, error);
+    return check_in_place(item, error) && check_expectation(item, error);
 }

@@ -14,6 +14,10 @@ static int fuzz(const Options *options, GError **error) {
     Options timed = *options;
     timed.duration = options->duration > 0 ? options->duration : DEFAULT_SECONDS;
     Drawing drawing = {options->seed, ops, dtypes};
+    if (!drawing_is_possible(&drawing)) {
+        error_set(error, "none of those ops takes any of those dtypes");
+        return EXIT_UNDONE;
+    }
     g_autoptr(json_t) details = json_pack("{s:n, s:n, s:n}", "suite_hash", "selected", "total");
     return campaign_run(&timed, drawing_source(&drawing), true, details, error);
 }

@@ -31,11 +31,7 @@ static void print_key(const Key *key, const char *group, bool of_operand) {
          i++) {
         console_print(INK_PLAIN, "%s%s", i == 1 ? ": " : ", ", key->choices[i]);
     }
-    for (int32_t id = 1; key->type == KEY_DTYPE && !of_operand && id <= dtype_stored_count();
-         id++) {
-        console_print(INK_PLAIN, "%s%s", id == 1 ? ": " : ", ",
-                      dtype_of((assay_dtype)id)->names[0]);
-    }
+
     console_print(INK_PLAIN, "\n");
 }
 

@@ -8,41 +8,62 @@ static bool is_accepted(const Dtype *declared, const Dtype *compute) {
     return compute != NULL && dtype_holds(declared, compute);
 }
 
+/* Nothing may be rounded below the case's narrowest type. A block format counts as 8-bit blocks. */
+static bool is_too_narrow(const Dtype *declared, const assay_problem *problem,
+                          const Dtype *compute) {
+    bool narrow = declared != NULL && !is_accepted(declared, compute);
+    for (int32_t i = 0; narrow && i < problem->operand_count; i++) {
+        const Dtype *own = dtype_of(problem->operands[i].dtype);
+        narrow = !dtype_holds(declared, own) ||
+                 (declared->kind == KIND_BLOCK && own->kind != KIND_BLOCK);
+    }
+    return narrow;
+}
+
+static bool can_round_to(assay_dtype id) {
+    return id == ASSAY_NO_DTYPE || id == ASSAY_Q8_0 ||
+           (dtype_of(id) != NULL && dtype_of(id)->kind == KIND_FLOAT);
+}
+
 bool arithmetic_check(const assay_problem *problem, const Dtype *compute, Verdict *verdict) {
-    const Dtype *accumulator = dtype_of(verdict->arithmetic.accumulator);
-    const Dtype *operands = dtype_of(verdict->arithmetic.operands);
-    if (accumulator == NULL ||
-        (operands == NULL && verdict->arithmetic.operands != ASSAY_NO_DTYPE)) {
+    const assay_arithmetic *declared = &verdict->arithmetic;
+    const Dtype *accumulator = dtype_of(declared->accumulator);
+    if (accumulator == NULL || !can_round_to(declared->operands) ||
+        !can_round_to(declared->intermediates)) {
         verdict_set(verdict, STATUS_ERROR, REASON_BACKEND_ERROR,
                     "the backend declares its arithmetic in an unknown type");
         return false;
     }
     verdict->declared = true;
-    const Dtype *weak = NULL;
-    if (operands != NULL && !is_accepted(operands, compute)) {
-        weak = operands;
-        for (int32_t i = 0; i < problem->operand_count; i++) {
-            weak = dtype_holds(operands, dtype_of(problem->operands[i].dtype)) ? NULL : weak;
-        }
+    const Dtype *weak = accumulator;
+    const char *what = "sums";
+    if (is_too_narrow(dtype_of(declared->operands), problem, compute)) {
+        weak = dtype_of(declared->operands);
+        what = "operands";
+    } else if (is_too_narrow(dtype_of(declared->intermediates), problem, compute)) {
+        weak = dtype_of(declared->intermediates);
+        what = "intermediates";
+    } else if (dtype_holds(accumulator, problem_working_type(problem)) ||
+               is_accepted(accumulator, compute)) {
+        return true;
     }
-    if (!dtype_holds(accumulator, problem_working_type(problem)) &&
-        !is_accepted(accumulator, compute)) {
-        weak = accumulator;
-    }
-    if (weak != NULL) {
-        verdict_set(verdict, STATUS_FAIL, REASON_WEAK_ARITHMETIC,
-                    "the backend declares %s %s, which is too narrow for this case; add compute=%s "
-                    "to its -b option to accept that",
-                    weak->names[0], weak == accumulator ? "sums" : "operands", weak->names[0]);
-    }
-    return weak == NULL;
+    verdict_set(verdict, STATUS_FAIL, REASON_WEAK_ARITHMETIC,
+                "the backend declares %s %s, which is too narrow for this case; add compute=%s "
+                "to its -b option to accept that",
+                weak->names[0], what, weak->names[0]);
+    return false;
 }
 
 char *arithmetic_describe(const assay_arithmetic *arithmetic) {
-    const Dtype *operands = dtype_of(arithmetic->operands);
-    return g_strconcat(dtype_of(arithmetic->accumulator)->names[0], operands != NULL ? ", " : "",
-                       operands != NULL ? operands->names[0] : "",
-                       operands != NULL ? " operands" : "",
-                       arithmetic->truncates ? ", truncating" : "",
-                       arithmetic->flushes_subnormals ? ", flushes subnormals" : "", NULL);
+    GString *text = g_string_new(dtype_of(arithmetic->accumulator)->names[0]);
+    if (arithmetic->operands != ASSAY_NO_DTYPE) {
+        g_string_append_printf(text, ", %s operands", dtype_of(arithmetic->operands)->names[0]);
+    }
+    if (arithmetic->intermediates != ASSAY_NO_DTYPE) {
+        g_string_append_printf(text, ", %s intermediates",
+                               dtype_of(arithmetic->intermediates)->names[0]);
+    }
+    g_string_append(text, arithmetic->truncates ? ", truncating" : "");
+    g_string_append(text, arithmetic->flushes_subnormals ? ", flushes subnormals" : "");
+    return g_string_free(text, FALSE);
 }

@@ -22,8 +22,13 @@ ALWAYS_INLINE double larger(double left, double right) {
 /* The kernel rounds a value that is off by up to `bound`, so the last place is taken there. */
 ALWAYS_INLINE double limit_of(const Rule *rule, const Expected *expected, int64_t i) {
     double magnitude = fabs(expected->value[i]);
-    double bound = rule->allowance.floor + rule->allowance.weights[0] * expected->scales[0][i] +
-                   rule->allowance.weights[1] * expected->scales[1][i];
+    const double *weights = rule->allowance.weights;
+    double bound =
+        rule->allowance.floor + weights[SCALE_ROUNDING] * expected->scales[SCALE_ROUNDING][i];
+    /* A scale may be infinite, and must then not count with a weight of 0. */
+    double flushing = weights[SCALE_FLUSHING] * expected->scales[SCALE_FLUSHING][i];
+    double narrowing = weights[SCALE_NARROWING] * expected->scales[SCALE_NARROWING][i];
+    bound += larger(flushing, 0) + larger(narrowing, 0);
     double half_place =
         binade(magnitude + bound, rule->dtype.smallest_normal) * dtype_unit_roundoff(&rule->dtype);
     return larger(half_place + bound, rule->atol + rule->rtol * magnitude);
@@ -33,26 +38,28 @@ ALWAYS_INLINE double error_of(const Rule *rule, const Expected *expected, double
                               bool exact) {
     double value = expected->value[i];
     double limit = limit_of(rule, expected, i);
-    double error = fabs((got - value) - expected->residue[i]) / limit;
+    double residue = expected->residue[i];
+    double error = fabs((got - value) - (residue == residue ? residue : 0)) / limit;
     error = error < UNMEASURED_ERROR ? error : UNMEASURED_ERROR;
     bool right;
     if (exact) {
         error = larger(error, 2);
-        right = dtype_round(&rule->dtype, got) == dtype_round(&rule->dtype, value);
+        right = dtype_round_unsaturated(&rule->dtype, got) ==
+                dtype_round_unsaturated(&rule->dtype, value);
     } else {
         double reach = fabs(value) + limit;
-        right =
-            (got == value) | ((got * value == HUGE_VAL) & (fabs(got) == HUGE_VAL) &
-                              (reach >= rule->dtype.largest) & (fabs(value) < HUGE_VAL));
-        /* A flushed subnormal, times infinity. */
-        right |= (got != got) & (fabs(value) == HUGE_VAL) &
-                 (rule->allowance.weights[1] * expected->scales[1][i] > 0);
+        right = (got == value) | ((got * value == HUGE_VAL) & (fabs(got) == HUGE_VAL) &
+                                  (reach >= rule->dtype.largest) & (fabs(value) < HUGE_VAL));
     }
     bool wrong_zero = rule->allowance.signed_zeros & (got == 0) &
                       ((double_bits(got) ^ double_bits(value)) >> 63 != 0);
     error = right ? 0 : error;
     error = wrong_zero ? UNMEASURED_ERROR : error;
-    return ((got != got) & (value != value)) ? 0 : error;
+    bool excused = ((got != got) & ((value != value) | (residue != residue))) |
+                   (residue == OR_ANYTHING) |
+                   (rule->allowance.weights[SCALE_FLUSHING] * expected->scales[SCALE_FLUSHING][i] ==
+                    UNBOUNDED);
+    return excused ? 0 : error;
 }
 
 VECTORISED static double largest_error(const Rule *shared, const Expected *arrays,
@@ -116,13 +123,15 @@ static void compare_patch(int64_t index, void *context) {
     const Tile *tile = &patch->tile;
     int64_t elements = patch_elements(patch);
     if (patch->computed == NULL) {
-        patch->computed = patch_evaluate(patch, trial->item->op, &trial->problem, &trial->facts);
+        DataFacts facts = trial->facts;
+        facts.output = comparison->whole;
+        patch->computed = patch_evaluate(patch, trial->item->op, &trial->problem, &facts);
     }
     g_autofree double *got = g_new0(double, (size_t)elements);
     for (int64_t i = 0; i < patch->matrices; i++) {
-        matrix_read(matrix_block(tensor_matrix(comparison->output, tile->matrix + i), tile->row,
-                                 tile->rows, tile->column, tile->columns),
-                    got + i * tile->rows * tile->columns, tile->columns);
+        Tile own = *tile;
+        own.matrix += i;
+        tile_read(&comparison->output, own, got + i * tile->rows * tile->columns);
     }
     Expected expected = expected_in(patch->computed, elements, 0);
     double error = largest_error(&job->rule, &expected, got, elements);
@@ -141,8 +150,9 @@ static void compare_patch(int64_t index, void *context) {
 
 void compare_patches(Comparison *comparison, GArray *patches, bool keep) {
     const Case *item = comparison->trial->item;
-    Job job = {comparison, patches, keep,
-               .rule = {*dtype_of(problem_output(&item->problem)->dtype), comparison->allowance,
-                        item->values[SLOT_RTOL].real, item->values[SLOT_ATOL].real}};
+    Job job = {comparison, patches, keep && !item->op->by_residual,
+               .rule = {*dtype_part(dtype_of(problem_output(&item->problem)->dtype)),
+                        comparison->allowance, item->values[SLOT_RTOL].real,
+                        item->values[SLOT_ATOL].real}};
     parallel_for(patches->len, compare_patch, &job);
 }

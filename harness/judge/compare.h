@@ -16,7 +16,8 @@ typedef struct {
 
 typedef struct {
     const Trial *trial;
-    const assay_tensor *output;
+    const assay_tensor *whole;
+    assay_tensor output; /* its planes */
     Allowance allowance;
 
     GMutex lock;

@@ -14,9 +14,12 @@ enum {
 static Comparison begin(const Trial *trial, const assay_tensor *output,
                         const assay_arithmetic *arithmetic) {
     const Case *item = trial->item;
-    Comparison comparison = {trial, output,
+    Comparison comparison = {trial, output, tensor_planes(output),
                              item->op->allow(&trial->problem, &trial->facts, arithmetic),
                              .map = map_new(output)};
+    if (dtype_of(problem_output(&item->problem)->dtype)->kind == KIND_INTEGER) {
+        comparison.allowance = (Allowance){.exact = true};
+    }
     comparison.allowance.exact &= !item->values[SLOT_RTOL].set && !item->values[SLOT_ATOL].set;
     return comparison;
 }
@@ -49,7 +52,7 @@ static int64_t worst_row(const float *scores, int64_t count) {
 /* Returns how many rows the screen proved inexact. A flagged row may only have been rounded, so
  * flagged rows are recomputed until one is truly wrong. */
 static int64_t compare_screened(Comparison *comparison, const void *screen) {
-    const assay_tensor *output = comparison->output;
+    const assay_tensor *output = &comparison->output;
     int64_t count = tensor_matrix_count(output) * comparison->map.rows;
     g_autofree float *scores = g_new0(float, (size_t)count);
     comparison->trial->item->op->screen->score(screen, output, scores);
@@ -71,17 +74,20 @@ static int64_t compare_screened(Comparison *comparison, const void *screen) {
 static Reason reason_for(const Comparison *comparison) {
     const Trial *trial = comparison->trial;
     const Mismatch *first = &comparison->first;
-    const Dtype *dtype = dtype_of(comparison->output->dtype);
-    uint64_t bits = dtype_bits(dtype, tensor_element(comparison->output, first->position));
+    const Dtype *dtype = dtype_of(comparison->output.dtype);
+    uint64_t bits = dtype_bits(dtype, tensor_element(&comparison->output, first->position));
     if (bits == dtype->poison[POISON_IGNORED]) {
         return REASON_NOT_WRITTEN;
     }
-    for (Poison poison = 0; isnan(first->got) && poison < POISON_KINDS; poison++) {
+    for (Poison poison = 0; isnan(first->got) && dtype->payload_mask != 0 && poison < POISON_KINDS;
+         poison++) {
         if (((bits ^ dtype->poison[poison]) & dtype->payload_mask) == 0) {
             return poison == POISON_PADDING ? REASON_READ_PADDING : REASON_READ_IGNORED;
         }
     }
-    bool small = comparison->largest_difference <= comparison->largest_value / 32;
+    bool small = comparison->largest_difference <=
+                     comparison->largest_value * fmax(0x1p-5, 2 * dtype_unit_roundoff(dtype)) &&
+                 dtype->kind != KIND_INTEGER;
     if (trial->kind.recipe == RECIPE_WIDE || trial->kind.recipe == RECIPE_SUBNORMAL) {
         return small ? REASON_PRECISION : REASON_RANGE;
     }
@@ -101,19 +107,24 @@ static void append_number(GString *text, const char *before, const Dtype *dtype,
     if (isnan(value)) {
         g_string_append(text, "NaN");
     } else {
-        g_string_append_printf(text, "%.*g", dtype->id == ASSAY_F64 ? 17 : 9, value);
+        g_string_append_printf(text, "%.*g", dtype->precision > FLT_MANT_DIG ? 17 : 9, value);
     }
 }
 
 /* "c[1, 2]: got 3, expected 4, limit 0 (exact)". */
 static GString *describe(const assay_tensor *output, const Mismatch *mismatch) {
-    const Dtype *dtype = dtype_of(output->dtype);
+    const Dtype *dtype = dtype_part(dtype_of(output->dtype));
     int64_t indices[ASSAY_MAX_RANK];
     tensor_unravel(output, mismatch->position, indices);
     GString *text = g_string_new(output->name);
     g_string_append_c(text, '[');
     text_append_integers(text, indices, output->rank, ", ");
-    append_number(text, "]: got ", dtype, mismatch->got);
+    g_string_append_c(text, ']');
+    if (dtype->id != output->dtype) {
+        g_string_append(text,
+                        mismatch->position < tensor_element_count(output) ? ".real" : ".imag");
+    }
+    append_number(text, ": got ", dtype, mismatch->got);
     append_number(text, ", expected ", dtype,
                   mismatch->limit == 0 ? dtype_round(dtype, mismatch->value) : mismatch->value);
     if (mismatch->limit == 0 || !isfinite(mismatch->value)) {
@@ -133,8 +144,8 @@ static void condemn(const Comparison *comparison, int64_t flagged_rows, Verdict 
         [REASON_READ_IGNORED] = "\nThat NaN comes from an operand that must not be read.",
         [REASON_READ_PADDING] = "\nThat NaN comes from the padding beside an operand.",
     };
-    g_autoptr(GString) text = describe(comparison->output, &comparison->first);
-    bool all = comparison->checked == tensor_element_count(comparison->output);
+    g_autoptr(GString) text = describe(comparison->whole, &comparison->first);
+    bool all = comparison->checked == tensor_element_count(&comparison->output);
     g_string_append_printf(text, "\n%" PRId64 " of %" PRId64 " %s wrong on %s data",
                            comparison->wrong, comparison->checked,
                            all ? "elements" : "recomputed elements", comparison->trial->name);
@@ -160,7 +171,7 @@ bool judge_output(Trial *trial, const assay_tensor *output, Verdict *verdict) {
     if (!screened || !exact) {
         if (trial->patches == NULL) {
             trial->patches =
-                screened ? patches_sampling(output, trial->key) : patches_covering(output);
+                screened ? patches_sampling(output, trial->key) : patches_covering(&trial->problem);
         }
         compare_patches(&comparison, trial->patches,
                         screened || tensor_element_count(output) <= KEPT_ELEMENTS);
@@ -198,8 +209,9 @@ bool judge_expectation(Trial *trial, const assay_tensor *output, Verdict *verdic
     }
     Mismatch mismatch = comparison.first;
     mismatch.value = mismatch.got;
-    dtype_of(output->dtype)
-        ->load(&mismatch.got, 1, tensor_element(output, mismatch.position), 1, 1);
+    const assay_tensor planes = tensor_planes(output);
+    dtype_of(planes.dtype)
+        ->load(&mismatch.got, 1, tensor_element(&planes, mismatch.position), 1, 1);
     g_autoptr(GString) text = describe(output, &mismatch);
     append_number(text, "\nassay's own reference gives ", dtype_of(output->dtype),
                   comparison.first.value);

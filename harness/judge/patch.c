@@ -2,7 +2,13 @@
 
 #include "harness/base/random.h"
 
-enum { SQUARE_SIDE = 128, BAND_ROWS = 4, BAND_COLUMNS = 8 };
+enum {
+    TILE_ELEMENTS = 1 << 14,
+    WHOLE_ROWS = 0,
+    SQUARE_SIDE = 128,
+    BAND_ROWS = 4,
+    BAND_COLUMNS = 8
+};
 
 static void clear_patch(void *patch) {
     g_free(((Patch *)patch)->computed);
@@ -21,8 +27,10 @@ static void cut(GArray *patches, Tile region, int64_t matrices, int64_t longest)
     }
     int64_t columns =
         MIN(region.columns, MIN(TILE_ELEMENTS / MIN(region.rows, SQUARE_SIDE), longest));
-    int64_t rows = MIN(region.rows, MIN(TILE_ELEMENTS / columns, longest));
-    int64_t together = TILE_ELEMENTS / (rows * columns);
+    columns = longest == WHOLE_ROWS ? region.columns : columns;
+    int64_t rows = CLAMP(TILE_ELEMENTS / columns, 1,
+                         longest == WHOLE_ROWS ? region.rows : MIN(region.rows, longest));
+    int64_t together = MAX(TILE_ELEMENTS / (rows * columns), 1);
     for (int64_t matrix = 0; matrix < matrices; matrix += together) {
         for (int64_t row = 0; row < region.rows; row += rows) {
             for (int64_t column = 0; column < region.columns; column += columns) {
@@ -37,10 +45,12 @@ static void cut(GArray *patches, Tile region, int64_t matrices, int64_t longest)
     }
 }
 
-GArray *patches_covering(const assay_tensor *output) {
+GArray *patches_covering(const assay_problem *problem) {
     GArray *patches = new_patches();
-    Matrix matrix = tensor_matrix(output, 0);
-    cut(patches, (Tile){0, 0, matrix.rows, 0, matrix.columns}, tensor_matrix_count(output), 2048);
+    const assay_tensor output = tensor_planes(problem_output(problem));
+    Matrix matrix = tensor_matrix(&output, 0);
+    cut(patches, (Tile){0, 0, matrix.rows, 0, matrix.columns}, tensor_matrix_count(&output),
+        op_of(problem)->whole_rows ? WHOLE_ROWS : 2048);
     return patches;
 }
 
@@ -76,6 +86,24 @@ GArray *patches_of_rows(const assay_tensor *output, const int64_t *rows, int64_t
     return patches;
 }
 
+/* An integer that arithmetic overflows may wrap or saturate. */
+static void saturate_values(const Op *op, const Dtype *dtype, Expected expected, int64_t count) {
+    for (int64_t i = 0; i < count; i++) {
+        double held = dtype->kind == KIND_INTEGER
+                          ? dtype_round(dtype, expected.value[i])
+                          : saturate(expected.value[i], dtype->lowest, dtype->largest);
+        if (dtype->kind == KIND_INTEGER && !op->casts && held != expected.value[i]) {
+            expected.residue[i] = OR_ANYTHING;
+        } else if (held != expected.value[i] && isfinite(expected.residue[i])) {
+            expected.residue[i] = 0;
+        }
+        for (int32_t term = 0; isinf(expected.value[i]) && term < SCALE_TERMS; term++) {
+            expected.scales[term][i] = expected.scales[term][i] == UNBOUNDED ? UNBOUNDED : 0;
+        }
+        expected.value[i] = held;
+    }
+}
+
 double *patch_evaluate(const Patch *patch, const Op *op, const assay_problem *problem,
                        const DataFacts *facts) {
     int64_t elements = patch_elements(patch);
@@ -85,13 +113,18 @@ double *patch_evaluate(const Patch *patch, const Op *op, const assay_problem *pr
         Expected expected = expected_in(block, elements, i * tile.rows * tile.columns);
         op->evaluate(problem, facts, tile, &expected);
     }
+    const Dtype *dtype = dtype_of(problem_output(problem)->dtype);
+    if (dtype->saturates) {
+        saturate_values(op, dtype, expected_in(block, elements, 0), elements);
+    }
     return block;
 }
 
 void patch_store(const Patch *patch, const double *values, const assay_tensor *output) {
     const Tile *tile = &patch->tile;
+    const assay_tensor planes = tensor_planes(output);
     for (int64_t i = 0; i < patch->matrices; i++) {
-        Matrix matrix = tensor_matrix(output, tile->matrix + i);
+        Matrix matrix = tensor_matrix(&planes, tile->matrix + i);
         for (int64_t row = 0; row < tile->rows; row++, values += tile->columns) {
             matrix.dtype->store(matrix_at(&matrix, tile->row + row, tile->column),
                                 matrix.column_stride, values, tile->columns);

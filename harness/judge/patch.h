@@ -3,7 +3,7 @@
 
 #include "harness/ops/op.h"
 
-/* The same tile of some consecutive matrices: at most TILE_ELEMENTS elements in all. */
+/* The same tile of some consecutive matrices: a few thousand elements in all, or a row. */
 typedef struct {
     Tile tile;
     int64_t matrices;
@@ -11,7 +11,7 @@ typedef struct {
 } Patch;
 
 /* Each returns an array of Patch, which frees what its patches keep. */
-GArray *patches_covering(const assay_tensor *output);
+GArray *patches_covering(const assay_problem *problem);
 
 /* Bands of rows and of columns, at both edges and at random between them. */
 GArray *patches_sampling(const assay_tensor *output, uint64_t key);
@@ -23,15 +23,7 @@ static inline int64_t patch_elements(const Patch *patch) {
     return patch->matrices * patch->tile.rows * patch->tile.columns;
 }
 
-/* The arrays of an Expected lie one after another in a block of this many times its elements. */
-enum { EXPECTED_ARRAYS = 2 + SCALE_TERMS };
-
-static inline Expected expected_in(double *block, int64_t elements, int64_t skipped) {
-    double *first = block + skipped;
-    return (Expected){first, first + elements, {first + 2 * elements, first + 3 * elements}};
-}
-
-/* A block that holds the patch's Expected. The caller frees it. */
+/* A block that holds the patch's Expected, saturated as the output is. The caller frees it. */
 double *patch_evaluate(const Patch *patch, const Op *op, const assay_problem *problem,
                        const DataFacts *facts);
 

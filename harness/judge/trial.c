@@ -1,6 +1,7 @@
 #include "harness/judge/trial.h"
 
 #include "harness/base/random.h"
+#include "harness/tensors/blocks.h"
 
 static const Literal *given_values(const Case *item, int32_t operand) {
     const Value *values = case_operand_key(item, operand, OPERAND_VALUES);
@@ -43,6 +44,7 @@ static Trial *allocate(const Case *item, GError **error) {
         if (!image_init(&trial->images[operand], &trial->problem.operands[operand], error)) {
             return NULL;
         }
+        trial->stored[operand] = trial->problem.operands[operand];
     }
     return g_steal_pointer(&trial);
 }
@@ -52,13 +54,38 @@ static void write_given(Trial *trial, int32_t operand, const Literal *literal) {
     tensor_write(&trial->problem.operands[operand], literal->values);
     trial->given = true;
     trial->facts.largest[operand] = dtype_round(dtype, literal->largest);
+    trial->facts.integers &= literal->whole;
     for (int64_t i = 0; i < literal->count; i++) {
         double value = literal->values[i];
-        trial->facts.integers &= isfinite(value) && value == floor(value);
         if (isfinite(value) && dtype_round(dtype, value) != value &&
             (trial->given_round == NULL || dtype->precision < trial->given_round->precision)) {
             trial->given_round = dtype;
         }
+    }
+}
+
+static void decode_blocks(Trial *trial) {
+    trial->decoded = blocks_decode_operands(&trial->problem);
+    for (int32_t operand = 0; operand < trial->problem.operand_count; operand++) {
+        const assay_tensor *tensor = &trial->problem.operands[operand];
+        if (trial->stored[operand].block_length == 1) {
+            continue;
+        }
+        float largest = 0;
+        for (int64_t i = 0, count = tensor_element_count(tensor); i < count; i++) {
+            float magnitude = fabsf(((const float *)tensor->data)[i]);
+            largest = magnitude > largest && magnitude <= FLT_MAX ? magnitude : largest;
+        }
+        trial->facts.largest[operand] = (double)largest;
+        trial->facts.decoded = true;
+        trial->facts.integers &= given_values(trial->item, operand) == NULL;
+    }
+}
+
+static void copy_input_to_output(const Trial *trial) {
+    if (trial->problem.in_place) {
+        image_copy(&trial->images[0], trial->images[trial->problem.operand_count - 1].bytes,
+                   trial->images[0].bytes);
     }
 }
 
@@ -88,6 +115,9 @@ Trial *trial_new(const Case *item, TrialKind kind, uint64_t key, GError **error)
             continue;
         }
         fill_image(image, fill, random_at(trial->key, (uint64_t)operand));
+        if (item->op->adjust != NULL) {
+            item->op->adjust(&trial->problem, operand);
+        }
         if (fill->kind != FILL_POISON) {
             bool bounded = fill->kind == FILL_INTEGERS || fill->kind == FILL_UNIFORM;
             trial->facts.largest[operand] =
@@ -96,6 +126,8 @@ Trial *trial_new(const Case *item, TrialKind kind, uint64_t key, GError **error)
             trial->facts.cancelling &= bounded;
         }
     }
+    decode_blocks(trial);
+    copy_input_to_output(trial);
     return trial;
 }
 
@@ -113,6 +145,7 @@ void trial_free(Trial *trial) {
         image_clear(&trial->images[operand]);
     }
     g_clear_pointer(&trial->patches, g_array_unref);
+    g_clear_pointer(&trial->decoded, g_ptr_array_unref);
     g_free(trial->screens[0]);
     g_free(trial->screens[1]);
     g_free(trial);

@@ -16,7 +16,9 @@ typedef struct {
     TrialKind kind;
     const char *name; /* "exact", "given" */
     uint64_t key;
-    assay_problem problem; /* with addresses in the images */
+    assay_problem problem; /* with addresses in the images, or in `decoded` for block formats */
+    assay_tensor stored[MAX_OPERANDS]; /* all in the images */
+    GPtrArray *decoded;
     Image images[MAX_OPERANDS];
     DataFacts facts;
     bool given;               /* some values came from the user */

@@ -2,13 +2,25 @@
 
 #include "harness/ops/op.h"
 
-const Literal *case_literal(const Case *item, int32_t operand) {
-    const Value *values = case_operand_key(item, operand, OPERAND_VALUES);
-    const Value *expect = case_operand_key(item, operand, OPERAND_EXPECT);
-    if (values->set) {
-        return values->literal;
+Value case_given_shape(const Case *item, int32_t operand, int32_t key) {
+    const Value *given = case_operand_key(item, operand, key);
+    const Dtype *dtype = dtype_of(item->problem.operands[operand].dtype);
+    Value shape = {.line = given->line};
+    if (given->set) {
+        const Literal *literal = given->literal;
+        value_set_list(&shape, literal->shape,
+                       literal->rank - (dtype->kind == KIND_COMPLEX && literal->rank > 0));
     }
-    return expect->set ? expect->literal : NULL;
+    int32_t blocked = shape.count - item->op->operands[operand].blocks_from_last;
+    if (dtype->kind == KIND_BLOCK && blocked >= 0 && blocked < shape.count) {
+        shape.list[blocked] = shape.list[blocked] / dtype->size * dtype->block_length;
+    }
+    return shape;
+}
+
+Value case_literal_shape(const Case *item, int32_t operand) {
+    bool valued = case_operand_key(item, operand, OPERAND_VALUES)->set;
+    return case_given_shape(item, operand, valued ? OPERAND_VALUES : OPERAND_EXPECT);
 }
 
 void value_set_integer(Value *value, int64_t integer) {
@@ -37,10 +49,10 @@ bool value_equal(const Key *key, const Value *left, const Value *right) {
 }
 
 void case_infer_sizes(Case *item, int32_t operand, const int32_t *keys, int32_t count) {
-    const Literal *literal = case_literal(item, operand);
-    for (int32_t i = 0; literal != NULL && literal->rank >= count && i < count; i++) {
+    Value given = case_literal_shape(item, operand);
+    for (int32_t i = 0; given.count >= count && i < count; i++) {
         if (!case_key(item, keys[i])->set) {
-            value_set_integer(case_key(item, keys[i]), literal->shape[literal->rank - count + i]);
+            value_set_integer(case_key(item, keys[i]), given.list[given.count - count + i]);
         }
     }
 }
@@ -51,6 +63,13 @@ bool case_require_keys(Case *item, GError **error) {
         if ((key->type == KEY_SIZE || key->required) && !case_key(item, i)->set) {
             return fail(error, "%s needs '%s' (%s)", item->op->name, key->name, key->help);
         }
+        const Value *value = case_key(item, i);
+        if (key->type == KEY_SHAPE && key->most > 0 && value->set &&
+            (value->count < key->least || value->count > key->most)) {
+            return case_fail(item, value, error, "'%s' has %d axes, but %s takes %d to %d",
+                             key->name, value->count, item->op->name, (int)key->least,
+                             (int)key->most);
+        }
     }
     return true;
 }
@@ -59,4 +78,63 @@ void case_set_shape(Case *item, int32_t operand, const int64_t *shape, int32_t r
     assay_tensor *tensor = &item->problem.operands[operand];
     tensor->rank = rank;
     memcpy(tensor->shape, shape, (size_t)rank * sizeof *shape);
+}
+
+void case_set_sizes(Case *item, int32_t operand, const int32_t *keys, int32_t count) {
+    assay_tensor *tensor = &item->problem.operands[operand];
+    for (tensor->rank = 0; tensor->rank < count; tensor->rank++) {
+        tensor->shape[tensor->rank] = case_key(item, keys[tensor->rank])->integer;
+    }
+}
+
+const Value *case_take_shape(Case *item, GError **error) {
+    Value *shape = case_key(item, 0);
+    if (!shape->set) {
+        *shape = case_literal_shape(item, 0);
+    }
+    if (!case_require_keys(item, error)) {
+        return NULL;
+    }
+    for (int32_t operand = 0; operand < item->op->operand_count; operand++) {
+        case_set_shape(item, operand, shape->list, shape->count);
+    }
+    return shape;
+}
+
+bool case_resolve_axis(Case *item, int32_t key, int32_t rank, GError **error) {
+    Value *axis = case_key(item, key);
+    int64_t fallback = (int64_t)item->op->keys[key].fallback;
+    if (axis->integer < -rank || axis->integer >= rank) {
+        return case_fail(item, axis, error, "there is no axis %d among %d", (int)axis->integer,
+                         rank);
+    }
+    axis->integer = (axis->integer + rank) % rank - (fallback < 0 ? rank : 0);
+    axis->set = axis->integer != fallback;
+    return true;
+}
+
+void value_lengthen(Value *shape, int32_t rank) {
+    int32_t added = rank - shape->count;
+    memmove(shape->list + added, shape->list, shape->count * sizeof *shape->list);
+    for (int32_t axis = 0; axis < added; axis++) {
+        shape->list[axis] = 1;
+    }
+    shape->count = (uint8_t)rank;
+}
+
+void value_broadcast(Value *shape, Value other) {
+    value_lengthen(shape, MAX(shape->count, other.count));
+    value_lengthen(&other, shape->count);
+    for (int32_t axis = 0; axis < shape->count; axis++) {
+        int64_t size = shape->list[axis];
+        shape->list[axis] = size == 1 || (other.list[axis] > size && other.list[axis] != 1)
+                                ? other.list[axis]
+                                : size;
+    }
+}
+
+int32_t problem_axis(const assay_problem *problem) {
+    const assay_key *axis = assay_find_key(problem, "axis");
+    int32_t rank = problem->operands[0].rank;
+    return (rank + (axis != NULL ? (int32_t)axis->integers[0] : -1)) % rank;
 }

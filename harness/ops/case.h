@@ -3,7 +3,7 @@
  * A case is plain data and may be copied. It borrows its literals from the suite. */
 #pragma once
 
-#include "harness/tensors/layout.h"
+#include "harness/tensors/footprint.h"
 #include "harness/tensors/literal.h"
 
 typedef struct Op Op;
@@ -25,10 +25,12 @@ typedef struct {
     const char *name;
     KeyType type;
     const char *help;
-    double fallback; /* the default of an integer or scalar */
-    int64_t least, most;
+    double fallback;     /* the default of an integer or scalar */
+    int64_t least, most; /* of an integer, or of the axes of a shape if `most` is not 0 */
     const char *const *choices;
-    bool required; /* for a shape */
+    bool required;        /* for a shape */
+    const char *alias;    /* another name that is accepted, or NULL */
+    const char *inferred; /* for help: what the op puts in place of the default, or NULL */
 } Key;
 
 /* An order with no list of axes is one of these. */
@@ -50,12 +52,13 @@ typedef struct {
 enum { SLOT_DTYPE, SLOT_DATA, SLOT_CALLERS, SLOT_DISTURB, SLOT_RTOL, SLOT_ATOL, COMMON_KEYS };
 enum {
     OPERAND_DTYPE,
-    OPERAND_BATCH,
+    OPERAND_BATCH, /* or its shape */
     OPERAND_ORDER,
     OPERAND_PAD,
     OPERAND_STEP,
     OPERAND_OFFSET,
     OPERAND_STRIDES,
+    OPERAND_CONJ,
     OPERAND_VALUES,
     OPERAND_EXPECT,
     OPERAND_KEYS,
@@ -94,8 +97,12 @@ static inline const assay_tensor *problem_output(const assay_problem *problem) {
     return &problem->operands[problem->operand_count - 1];
 }
 
-/* The operand's `values`, or else its `expect`, or NULL. */
-const Literal *case_literal(const Case *item, int32_t operand);
+/* The shape of the operand's `values` or `expect`, in whole elements; unset if it has no such key.
+ */
+Value case_given_shape(const Case *item, int32_t operand, int32_t key);
+
+/* That of its `values`, or else of its `expect`. */
+Value case_literal_shape(const Case *item, int32_t operand);
 
 /* Fails, and blames the line that `value` came from. */
 #define case_fail(item, value, error, ...)                                                         \
@@ -114,3 +121,23 @@ void case_infer_sizes(Case *item, int32_t operand, const int32_t *keys, int32_t 
 bool case_require_keys(Case *item, GError **error);
 
 void case_set_shape(Case *item, int32_t operand, const int64_t *shape, int32_t rank);
+
+/* Sets an operand's shape to the values of some size keys. */
+void case_set_sizes(Case *item, int32_t operand, const int32_t *keys, int32_t count);
+
+/* For an op whose first key is the shape of its first operand: infers it, requires the keys, and
+ * gives every operand that shape. NULL on an error. */
+const Value *case_take_shape(Case *item, GError **error);
+
+/* Checks an `axis` key against a rank. Its default decides from which end it is then counted. */
+bool case_resolve_axis(Case *item, int32_t key, int32_t rank, GError **error);
+
+/* Shapes line up at their last axes, as in NumPy. */
+void value_lengthen(Value *shape, int32_t rank);
+
+/* Widens a shape to hold another. */
+void value_broadcast(Value *shape, Value other);
+
+/* The axis that a problem's `axis` key names, counted from the first; its last if there is no key.
+ */
+int32_t problem_axis(const assay_problem *problem);

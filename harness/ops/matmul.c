@@ -1,72 +1,48 @@
 /* matmul: a batch of products, whose inputs may be shared between members of the batch. */
 #include "harness/base/text.h"
-#include "harness/ops/product.h"
+#include "harness/ops/product_op.h"
 
-enum { KEY_M, KEY_N, KEY_K, KEY_BATCH, KEY_ALPHA, KEY_BETA, KEY_COUNT };
+enum { KEY_M, KEY_N, KEY_K, KEY_BATCH };
 enum { MAX_BATCH_RANK = ASSAY_MAX_RANK - 2 };
 
-static const Key keys[KEY_COUNT] = {
+static const Key keys[] = {
     [KEY_M] = {"m", KEY_SIZE, "rows of a and c"},
     [KEY_N] = {"n", KEY_SIZE, "columns of b and c"},
     [KEY_K] = {"k", KEY_SIZE, "columns of a, rows of b"},
     [KEY_BATCH] = {"batch", KEY_SHAPE, "leading axes, such as 8 or 2x3"},
-    [KEY_ALPHA] = {"alpha", KEY_SCALAR, "scales the product", .fallback = 1},
-    [KEY_BETA] = {"beta", KEY_SCALAR, "scales the old c"},
+    ALPHA_KEYS("scales the product"),
+    BETA_KEYS("scales the old c"),
 };
 
 static const int32_t sizes[][2] = {{KEY_M, KEY_K}, {KEY_K, KEY_N}, {KEY_M, KEY_N}};
 
-static bool check_given_inputs(Case *item, GError **error) {
-    const Literal *a = case_literal(item, PRODUCT_A);
-    const Literal *b = case_literal(item, PRODUCT_B);
+static bool check_operands(Case *item, GError **error) {
+    Value given[3];
     for (int32_t operand = PRODUCT_A; operand <= PRODUCT_C; operand++) {
-        const Literal *given = case_literal(item, operand);
-        if (given != NULL && given->rank < 2) {
-            return case_fail(item, case_operand_key(item, operand, OPERAND_VALUES), error,
+        const assay_tensor *tensor = &item->problem.operands[operand];
+        given[operand] = case_literal_shape(item, operand);
+        if (given[operand].set && given[operand].count < 2) {
+            return case_fail(item, &given[operand], error,
                              "%s must be a matrix: a list of rows, such as [[1, 2, 3]]",
-                             item->op->operands[operand].name);
+                             tensor->name);
         }
     }
-    if (a != NULL && b != NULL && a->shape[a->rank - 1] != b->shape[b->rank - 2]) {
-        g_autofree char *a_shape = text_shape(a->shape, a->rank);
-        g_autofree char *b_shape = text_shape(b->shape, b->rank);
-        return case_fail(item, case_operand_key(item, PRODUCT_B, OPERAND_VALUES), error,
-                         "cannot multiply %s by %s", a_shape, b_shape);
+    const Value *a = &given[PRODUCT_A];
+    const Value *b = &given[PRODUCT_B];
+    if (a->set && b->set && a->list[a->count - 1] != b->list[b->count - 2]) {
+        g_autofree char *a_shape = text_shape(a->list, a->count);
+        g_autofree char *b_shape = text_shape(b->list, b->count);
+        return case_fail(item, b, error, "cannot multiply %s by %s", a_shape, b_shape);
     }
-    return true;
-}
-
-/* Batches line up at their last axes, as in NumPy. */
-static void lengthen(Value *batch, int32_t rank) {
-    int32_t added = rank - batch->count;
-    memmove(batch->list + added, batch->list, batch->count * sizeof *batch->list);
-    for (int32_t axis = 0; axis < added; axis++) {
-        batch->list[axis] = 1;
-    }
-    batch->count = (uint8_t)rank;
+    return case_check_scalars(item, error);
 }
 
 /* The batch that an operand's own key or values ask for; unset if they are silent. */
 static Value own_batch(const Case *item, int32_t operand) {
     const Value *key = case_operand_key(item, operand, OPERAND_BATCH);
-    Value batch = key->set ? *key : (Value){0};
-    const Literal *given = case_literal(item, operand);
-    if (!batch.set && given != NULL) {
-        value_set_list(&batch, given->shape, given->rank - 2);
-    }
+    Value batch = key->set ? *key : case_literal_shape(item, operand);
+    batch.count = (uint8_t)(batch.count - (batch.set && !key->set ? 2 : 0));
     return batch;
-}
-
-static void infer_batch(Case *item, Value *batch) {
-    for (int32_t operand = PRODUCT_A; operand <= PRODUCT_C; operand++) {
-        Value own = own_batch(item, operand);
-        lengthen(batch, MAX(batch->count, own.count));
-        lengthen(&own, batch->count);
-        for (int32_t axis = 0; axis < batch->count; axis++) {
-            batch->list[axis] =
-                batch->list[axis] == 1 ? own.list[axis] : MAX(batch->list[axis], own.list[axis]);
-        }
-    }
 }
 
 static bool divides(const Value *own, const Value *batch) {
@@ -80,7 +56,7 @@ static bool divides(const Value *own, const Value *batch) {
 }
 
 static bool shape(Case *item, GError **error) {
-    if (!check_given_inputs(item, error)) {
+    if (!check_operands(item, error)) {
         return false;
     }
     for (int32_t operand = PRODUCT_A; operand <= PRODUCT_C; operand++) {
@@ -90,8 +66,8 @@ static bool shape(Case *item, GError **error) {
         return false;
     }
     Value *batch = case_key(item, KEY_BATCH);
-    if (!batch->set) {
-        infer_batch(item, batch);
+    for (int32_t operand = PRODUCT_A; operand <= PRODUCT_C && !batch->set; operand++) {
+        value_broadcast(batch, own_batch(item, operand));
     }
     batch->set = batch->count > 0;
     if (batch->count > MAX_BATCH_RANK) {
@@ -100,7 +76,7 @@ static bool shape(Case *item, GError **error) {
     for (int32_t operand = PRODUCT_A; operand <= PRODUCT_C; operand++) {
         Value own = own_batch(item, operand);
         own = own.set && operand != PRODUCT_C ? own : *batch;
-        lengthen(&own, MAX(own.count, batch->count));
+        value_lengthen(&own, MAX(own.count, batch->count));
         if (!divides(&own, batch)) {
             g_autofree char *own_text = text_shape(own.list, own.count);
             g_autofree char *batch_text = text_shape(batch->list, batch->count);
@@ -116,53 +92,42 @@ static bool shape(Case *item, GError **error) {
     return true;
 }
 
-static bool reads_output(const assay_problem *problem) {
-    return problem->keys[KEY_BETA].real != 0;
+Product product_of(const assay_problem *problem, int64_t matrix) {
+    const assay_tensor *c = &problem->operands[PRODUCT_C];
+    Matrix inputs[2];
+    for (int32_t operand = PRODUCT_A; operand <= PRODUCT_B; operand++) {
+        const assay_tensor *input = &problem->operands[operand];
+        int64_t own = 0;
+        int64_t weight = 1;
+        int64_t rest = matrix;
+        for (int32_t axis = c->rank - 3; axis >= 0 && rest > 0; axis--) {
+            own += rest % c->shape[axis] / (c->shape[axis] / input->shape[axis]) * weight;
+            weight *= input->shape[axis];
+            rest /= c->shape[axis];
+        }
+        inputs[operand] = tensor_matrix(input, own);
+    }
+    return (Product){inputs[PRODUCT_A], inputs[PRODUCT_B], tensor_matrix(c, matrix),
+                     problem_scalar(problem, "alpha", 0), problem_scalar(problem, "beta", 0)};
 }
 
-static Cost cost(const assay_problem *problem) {
-    const assay_tensor *c = problem_output(problem);
-    double outputs = (double)tensor_element_count(c);
-    double k = problem->keys[KEY_ALPHA].real != 0 ? (double)problem->keys[KEY_K].integers[0] : 0;
-    return (Cost){2 * outputs * k,
-                  problem_bytes(problem) + (reads_output(problem) ? outputs * c->element_size : 0)};
-}
-
-static bool data(const assay_problem *problem, Recipe recipe, int32_t variant, Fill *fills) {
-    Product product = product_of(problem, 0);
-    return product_data(&product, recipe, variant, fills);
-}
-
-static void evaluate(const assay_problem *problem, const DataFacts *facts, Tile tile,
-                     const Expected *expected) {
-    Product product = product_of(problem, tile.matrix);
-    product_evaluate(&product, facts, tile, expected);
-}
-
-static Allowance allow(const assay_problem *problem, const DataFacts *facts,
-                       const assay_arithmetic *arithmetic) {
-    Product product = product_of(problem, 0);
-    return product_allow(&product, facts, arithmetic);
-}
-
-const Op matmul_op = {
-    .name = "matmul",
-    .formula = "c = alpha a b + beta c",
-    .notes =
-        "If beta is 0, c is not read; if alpha is 0, a and b are not. Otherwise NaN and "
-        "infinity spread as in IEEE 754, so 0 times infinity is NaN. -0 equals +0. With k = 0, "
-        "c becomes beta c.",
-    .keys = keys,
-    .key_count = KEY_COUNT,
-    .operands = {{"a", "[batch, m, k]", .own_batch = true},
-                 {"b", "[batch, k, n]", .own_batch = true},
-                 {"c", "[batch, m, n]"}},
-    .operand_count = 3,
-    .shape = shape,
-    .cost = cost,
-    .reads_output = reads_output,
-    .data = data,
-    .evaluate = evaluate,
-    .allow = allow,
-    .screen = &product_screen,
+const Op matmul_ops[] = {
+    {"matmul", "c = alpha a b + beta c",
+     "If beta is 0, c is not read; if alpha is 0, a and b are not. Otherwise NaN and infinity "
+     "spread as in IEEE 754, so 0 times infinity is NaN. -0 equals +0. With k = 0, c becomes beta "
+     "c. An input's own batch must divide the entry's: output i then reads input i / ratio, which "
+     "covers broadcasting and grouped-query attention. Products of i8 and u8 go into i32. Blocks "
+     "run along k.",
+     KEYS(keys),
+     .operands = {{"a", "[batch, m, k]", .own_batch = true, .conjugable = true,
+                   .refuses = 1 << ASSAY_I32, .blocks_from_last = 1},
+                  {"b", "[batch, k, n]", .own_batch = true, .conjugable = true,
+                   .refuses = 1 << ASSAY_I32, .blocks_from_last = 2},
+                  {"c", "[batch, m, n]", ROLE_SUM, .refuses = 1 << ASSAY_I8 | 1 << ASSAY_U8}},
+     .operand_count = 3, .kinds = KIND_FLOAT | KIND_INTEGER | KIND_COMPLEX,
+     .example = "m: 4, n: 4, k: 256",
+     .detail = &(const ProductForm){product_of, {PRODUCT_A, PRODUCT_B, PRODUCT_C}}, .shape = shape,
+     .cost = product_op_cost, .reads_output = product_op_reads_output, .data = product_op_data,
+     .evaluate = product_op_evaluate, .allow = product_op_allow, .screen = &product_screen},
+    {0},
 };

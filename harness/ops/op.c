@@ -2,16 +2,35 @@
 
 #include "harness/base/text.h"
 
-extern const Op matmul_op;
-extern const Op copy_op;
+enum { MOST_OPS = 127 };
 
-const Op *const op_table[] = {&matmul_op, &copy_op, NULL};
+const Op *op_table[MOST_OPS + 1];
+
+__attribute__((constructor)) static void list_ops(void) {
+    static const Op *const families[] = {matmul_ops,    blas_ops,    trsm_ops,    elementwise_ops,
+                                         reduction_ops, softmax_ops, norm_ops,    rope_ops,
+                                         attention_ops, conv_ops,    movement_ops};
+    const Op **next = op_table;
+    for (size_t i = 0; i < G_N_ELEMENTS(families); i++) {
+        for (const Op *op = families[i]; op->name != NULL; op++) {
+            *next++ = op;
+        }
+    }
+}
+
+const Op *op_of(const assay_problem *problem) {
+    const Op **op = op_table;
+    while (*(*op)->name != *problem->op || !assay_is_op(problem, (*op)->name)) {
+        op++;
+    }
+    return *op;
+}
 
 const char *const recipe_names[RECIPE_COUNT + 1] = {
     "default", "exact", "random", "special", "wide", "subnormal", "offset", "ties", "extreme",
 };
 
-static const char *const booleans[] = {"false", "true", NULL};
+const char *const boolean_names[] = {"false", "true", NULL};
 
 static const Key common_keys[COMMON_KEYS] = {
     [SLOT_DTYPE] = {"dtype", KEY_DTYPE, "the operands' element type"},
@@ -20,7 +39,7 @@ static const Key common_keys[COMMON_KEYS] = {
     [SLOT_CALLERS] = {"callers", KEY_INTEGER, "threads that call at once, each with its own data",
                       .fallback = 1, .least = 1, .most = MAX_CALLERS},
     [SLOT_DISTURB] = {"disturb", KEY_CHOICE, "check again after a larger call on NaNs",
-                      .choices = booleans},
+                      .choices = boolean_names},
     [SLOT_RTOL] = {"rtol", KEY_SCALAR, "relative error to accept from an approximate kernel"},
     [SLOT_ATOL] = {"atol", KEY_SCALAR, "absolute error to accept from an approximate kernel"},
 };
@@ -35,6 +54,7 @@ static const Key operand_keys[OPERAND_KEYS] = {
                       .least = -MAX_SIZE, .most = MAX_SIZE},
     [OPERAND_OFFSET] = {"offset", KEY_INTEGER, "misalignment, in elements", .most = 1 << 20},
     [OPERAND_STRIDES] = {"strides", KEY_STRIDES, "in elements, in place of order, pad and step"},
+    [OPERAND_CONJ] = FLAG_KEY("conj", "use the complex conjugate"),
     [OPERAND_VALUES] = {"values", KEY_LITERAL, "given input: a nested list or a .npy file"},
     [OPERAND_EXPECT] = {"expect", KEY_LITERAL, "known output: a nested list or a .npy file"},
 };
@@ -61,7 +81,12 @@ const Key *op_slot_key(const Op *op, int32_t slot) {
     }
     int32_t operand = slot_operand(slot);
     int32_t key = slot - operand_slot(operand, 0);
+    static const Key own_shape = {"shape", KEY_SHAPE, "a shape that is broadcast to the entry's"};
+    if (operand < op->operand_count && key == OPERAND_BATCH && op->operands[operand].own_shape) {
+        return &own_shape;
+    }
     if (operand >= op->operand_count ||
+        (key == OPERAND_CONJ && !op->operands[operand].conjugable) ||
         (key == OPERAND_BATCH && !op->operands[operand].own_batch) ||
         (key == OPERAND_EXPECT && operand != op->operand_count - 1)) {
         return NULL;
@@ -81,19 +106,34 @@ int32_t op_read_operands(const Op *op, const assay_problem *problem) {
 }
 
 const Dtype *problem_working_type(const assay_problem *problem) {
+    bool integers = true;
     for (int32_t i = 0; i < problem->operand_count; i++) {
-        if (problem->operands[i].dtype == ASSAY_F64) {
+        const Dtype *dtype = dtype_of(problem->operands[i].dtype);
+        if (dtype->precision == DBL_MANT_DIG) {
             return dtype_of(ASSAY_F64);
         }
+        integers &= dtype->kind == KIND_INTEGER;
     }
-    return dtype_of(ASSAY_F32);
+    return dtype_of(integers ? ASSAY_I32 : ASSAY_F32);
 }
 
 double problem_bytes(const assay_problem *problem) {
     double bytes = 0;
     for (int32_t i = 0; i < problem->operand_count; i++) {
         const assay_tensor *tensor = &problem->operands[i];
-        bytes += (double)tensor_element_count(tensor) * tensor->element_size;
+        bytes += (double)tensor_element_count(tensor) * tensor->element_size / tensor->block_length;
     }
     return bytes;
+}
+
+Cost streaming_cost(const assay_problem *problem) {
+    int64_t elements = MAX(tensor_element_count(&problem->operands[0]),
+                           tensor_element_count(problem_output(problem)));
+    return (Cost){(double)elements, problem_bytes(problem)};
+}
+
+void tile_read(const assay_tensor *tensor, Tile tile, double *values) {
+    matrix_read(matrix_block(tensor_matrix(tensor, tile.matrix), tile.row, tile.rows, tile.column,
+                             tile.columns),
+                values, tile.columns);
 }

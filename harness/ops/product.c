@@ -13,7 +13,7 @@
  * scales[1] bounds the terms that have a subnormal operand, which flushing loses. */
 #include "harness/ops/product.h"
 
-#include "harness/base/parallel.h"
+#include "harness/ops/sum.h"
 
 enum { BLOCK = 64, DEPTH = 128, STRIP_ROWS = 4, STRIP_COLUMNS = 16 };
 
@@ -37,30 +37,14 @@ static int64_t round_up(int64_t size, int64_t multiple) {
     return (size + multiple - 1) / multiple * multiple;
 }
 
-Product product_of(const assay_problem *problem, int64_t matrix) {
-    const assay_tensor *c = &problem->operands[PRODUCT_C];
-    Matrix inputs[2];
-    for (int32_t operand = PRODUCT_A; operand <= PRODUCT_B; operand++) {
-        const assay_tensor *input = &problem->operands[operand];
-        int64_t own = 0;
-        int64_t weight = 1;
-        int64_t rest = matrix;
-        for (int32_t axis = c->rank - 3; axis >= 0 && rest > 0; axis--) {
-            own += rest % c->shape[axis] / (c->shape[axis] / input->shape[axis]) * weight;
-            weight *= input->shape[axis];
-            rest /= c->shape[axis];
-        }
-        inputs[operand] = tensor_matrix(input, own);
-    }
-    return (Product){inputs[PRODUCT_A], inputs[PRODUCT_B], tensor_matrix(c, matrix),
-                     assay_find_key(problem, "alpha")->real, assay_find_key(problem, "beta")->real};
-}
-
 double product_denominator(const Product *product) {
     double denominator = 1;
-    while (denominator < 0x1p60 && (fmod(product->alpha * denominator, 1) != 0 ||
-                                    fmod(product->beta * denominator, 1) != 0)) {
-        denominator *= 2;
+    const double parts[] = {product->alpha.real, product->alpha.imag, product->beta.real,
+                            product->beta.imag};
+    for (size_t i = 0; i < G_N_ELEMENTS(parts); i++) {
+        while (denominator < 0x1p60 && fmod(parts[i] * denominator, 1) != 0) {
+            denominator *= 2;
+        }
     }
     return denominator;
 }
@@ -85,15 +69,6 @@ ALWAYS_INLINE void add_products(const Block *block, Sums sums) {
             }
         }
     }
-}
-
-/* Adds x * y to sum + residue with no rounding error to first order (Ogita, Rump and Oishi). */
-ALWAYS_INLINE void add_compensated(double x, double y, double *sum, double *residue) {
-    double term = x * y;
-    double total = *sum + term;
-    double taken = total - *sum;
-    *residue += fma(x, y, -term) + ((*sum - (total - taken)) + (term - taken));
-    *sum = total;
 }
 
 ALWAYS_INLINE void add_products_compensated(Block *block) {
@@ -164,7 +139,7 @@ static bool needs_compensation(const Product *product, const DataFacts *facts) {
 
 VECTORISED static void sum_block(Block *block, const Product *product, const DataFacts *facts,
                                  int64_t row, int64_t column) {
-    int64_t k = product->alpha == 0 ? 0 : product->a.columns;
+    int64_t k = product->alpha.real == 0 ? 0 : product->a.columns;
     bool compensated = needs_compensation(product, facts);
     clear_block(block, MIN(k, DEPTH));
     for (int64_t start = 0; start < k; start += DEPTH) {
@@ -188,8 +163,8 @@ VECTORISED static void sum_block(Block *block, const Product *product, const Dat
 /* `expected` arrives holding C in `value`, and rows are `stride` apart. */
 VECTORISED static void finish_block(Block *block, const Product *product, const DataFacts *facts,
                                     const Expected *expected, int64_t start, int64_t stride) {
-    double alpha = product->alpha;
-    double beta = product->beta;
+    double alpha = product->alpha.real;
+    double beta = product->beta.real;
     double root_k = sqrt((double)MAX(product->a.columns, 1));
     double c_normal = product->c.dtype->smallest_normal;
     double a_largest = facts->largest[PRODUCT_A];
@@ -202,8 +177,8 @@ VECTORISED static void finish_block(Block *block, const Product *product, const 
         double a_norm = sqrt(block->a_norms.squares[i]);
         double *values = expected->value + start + i * stride;
         double *residues = expected->residue + start + i * stride;
-        double *rounding = expected->scales[0] + start + i * stride;
-        double *flushing = expected->scales[1] + start + i * stride;
+        double *rounding = expected->scales[SCALE_ROUNDING] + start + i * stride;
+        double *flushing = expected->scales[SCALE_FLUSHING] + start + i * stride;
 #pragma omp simd
         for (int64_t j = 0; j < block->columns; j++) {
             double sum = block->sum[i][j];
@@ -222,13 +197,15 @@ VECTORISED static void finish_block(Block *block, const Product *product, const 
             flushing[j] = fabs(alpha) * (block->a_norms.subnormals[i] * b_largest +
                                          a_largest * block->b_norms.subnormals[j]) +
                           (fabs(c) < c_normal ? fabs(beta * c) : 0);
+            /* Zero times infinity is NaN. */
+            flushing[j] = flushing[j] > 0 && fabs(value) == HUGE_VAL ? UNBOUNDED : flushing[j];
         }
     }
 }
 
 void product_evaluate(const Product *product, const DataFacts *facts, Tile tile,
                       const Expected *expected) {
-    if (product->beta != 0) {
+    if (product->beta.real != 0) {
         matrix_read(matrix_block(product->c, tile.row, tile.rows, tile.column, tile.columns),
                     expected->value, tile.columns);
     }
@@ -249,14 +226,16 @@ void product_evaluate(const Product *product, const DataFacts *facts, Tile tile,
 static bool is_exact(const Product *product, const DataFacts *facts, const Dtype *accumulator,
                      const Dtype *operands) {
     double denominator = product_denominator(product);
-    double alpha = fmax(fabs(product->alpha) * denominator, product->alpha != 0);
+    double alpha =
+        fmax(scalar_size(product->alpha) * denominator, scalar_size(product->alpha) != 0);
     double a = facts->largest[PRODUCT_A];
     double b = facts->largest[PRODUCT_B];
-    double reach = alpha * (double)product->a.columns * a * b +
-                   fabs(product->beta) * denominator * facts->largest[PRODUCT_C];
+    double reach = alpha * product_terms(product) * a * b +
+                   scalar_size(product->beta) * denominator * facts->largest[PRODUCT_C];
     double operand_reach = alpha * fmax(a, b);
     return facts->integers && denominator <= 0x1p12 &&
            fmax(reach, operand_reach) * dtype_unit_roundoff(accumulator) <= 1 &&
+           (operands == NULL || operands->kind != KIND_BLOCK) &&
            (operands == NULL || operand_reach * dtype_unit_roundoff(operands) <= 1);
 }
 
@@ -264,10 +243,10 @@ Allowance product_allow(const Product *product, const DataFacts *facts,
                         const assay_arithmetic *arithmetic) {
     const Dtype *accumulator = dtype_of(arithmetic->accumulator);
     const Dtype *operands = dtype_of(arithmetic->operands);
-    double k = (double)MAX(product->a.columns, 1);
+    double k = product_terms(product) + (product->c.dtype->kind == KIND_COMPLEX ? 2 : 0);
     double u = dtype_unit_roundoff(accumulator);
     double operand_u = operands != NULL ? dtype_unit_roundoff(operands) : 0;
-    double alpha = fabs(product->alpha);
+    double alpha = scalar_size(product->alpha);
     double largest = fmax(facts->largest[PRODUCT_A], facts->largest[PRODUCT_B]);
     bool flushes = arithmetic->flushes_subnormals;
 
@@ -275,12 +254,12 @@ Allowance product_allow(const Product *product, const DataFacts *facts,
     if (facts->cancelling) {
         /* Chopping biases every addition the same way, so its errors grow with k, not sqrt(k). */
         u *= arithmetic->truncates ? 1 + sqrt(k) / 16 : 1;
-        allowance.weights[0] = 4 * u + 4 * operand_u / sqrt(k);
+        allowance.weights[SCALE_ROUNDING] = 4 * u + 4 * operand_u / sqrt(k);
     } else {
         double chopping = arithmetic->truncates ? 2 : 1;
-        allowance.weights[0] = expm1(chopping * ((k + 2) * u + 2 * operand_u));
+        allowance.weights[SCALE_ROUNDING] = expm1(chopping * ((k + 2) * u + 2 * operand_u));
     }
-    allowance.weights[1] = flushes ? 1 : 0;
+    allowance.weights[SCALE_FLUSHING] = flushes ? 1 : 0;
 
     /* Underflow: each product and each scaling may lose up to `lost`. So may an operand that is
      * scaled or narrowed first, and the other operand then magnifies that. */
@@ -288,7 +267,11 @@ Allowance product_allow(const Product *product, const DataFacts *facts,
     double share = flushes || arithmetic->truncates ? 1 : 0.5;
     allowance.floor = ceil(share * (k + 2) * fmax(alpha, 1)) * lost;
     allowance.floor += alpha != 1 ? share * k * (lost * largest) : 0;
-    if (operands != NULL) {
+    if (operands != NULL && operands->kind == KIND_BLOCK) {
+        /* Each element errs by up to its block's largest / 254, however small it is itself. */
+        double step = alpha * facts->largest[PRODUCT_A] * facts->largest[PRODUCT_B] / 254;
+        allowance.floor += facts->cancelling ? 0 : k * step;
+    } else if (operands != NULL) {
         lost = flushes ? operands->smallest_normal : dtype_smallest_subnormal(operands);
         allowance.floor += 2 * share * k * alpha * (lost * largest);
     }

@@ -9,15 +9,18 @@ static double reach_of(const Dtype *dtype) {
 }
 
 static const Dtype *working_type(const Product *product) {
-    bool wide = product->a.dtype->id == ASSAY_F64 || product->b.dtype->id == ASSAY_F64 ||
-                product->c.dtype->id == ASSAY_F64;
-    return dtype_of(wide ? ASSAY_F64 : ASSAY_F32);
+    bool wide = product->a.dtype->precision == DBL_MANT_DIG ||
+                product->b.dtype->precision == DBL_MANT_DIG ||
+                product->c.dtype->precision == DBL_MANT_DIG;
+    return product->c.dtype->kind == KIND_INTEGER ? product->c.dtype
+                                                  : dtype_of(wide ? ASSAY_F64 : ASSAY_F32);
 }
 
 static Fill integers(const Dtype *dtype, double range, double zeros) {
-    return (Fill){FILL_INTEGERS,
-                  .scale = floor(fmax(1, fmin(fmin(range, 0x1p30), reach_of(dtype)))),
-                  .zeros = zeros};
+    return (Fill){
+        FILL_INTEGERS,
+        .scale = floor(fmax(1, fmin(fmin(range, 0x1p30), fmin(reach_of(dtype), dtype->largest)))),
+        .zeros = zeros};
 }
 
 static Fill uniform(double scale) {
@@ -28,8 +31,8 @@ static Fill uniform(double scale) {
 static void scale_scalars(const Product *product, double *alpha, double *beta) {
     double denominator = product_denominator(product);
     denominator = denominator <= 0x1p12 ? denominator : 1;
-    *alpha = fmax(fabs(product->alpha) * denominator, 1);
-    *beta = fmax(fabs(product->beta) * denominator, 1);
+    *alpha = fmax(scalar_size(product->alpha) * denominator, 1);
+    *beta = fmax(scalar_size(product->beta) * denominator, 1);
 }
 
 /* Half of the accumulator's reach goes to the terms and half to beta c. A narrower output must hold
@@ -39,7 +42,7 @@ static void exact_data(const Product *product, Fill *fills) {
     double alpha;
     double beta;
     scale_scalars(product, &alpha, &beta);
-    double k = (double)MAX(product->a.columns, 1);
+    double k = product_terms(product);
     double reach = reach_of(working_type(product));
     double output_reach = fmin(reach, reach_of(product->c.dtype));
     double deviation = output_reach / (6 * alpha);
@@ -57,7 +60,7 @@ static void large_integer_data(const Product *product, double a_share, Fill *fil
     double alpha;
     double beta;
     scale_scalars(product, &alpha, &beta);
-    double k = (double)MAX(product->a.columns, 1);
+    double k = product_terms(product);
     double reach = reach_of(working_type(product));
     double largest = product->c.dtype->largest;
     double squared_range = fmin(reach / (2 * alpha * k), largest / (6 * alpha * sqrt(k)));
@@ -83,8 +86,8 @@ static void scaled_data(int32_t a_exponent, int32_t b_exponent, Fill *fills) {
 
 /* How many doublings k terms of size one, and the scalars, may add. */
 static int32_t growth(const Product *product) {
-    return 1 + ilogb((double)MAX(product->a.columns, 1) * fmax(fabs(product->alpha), 1) +
-                     fabs(product->beta));
+    return 1 + ilogb(product_terms(product) * fmax(scalar_size(product->alpha), 1) +
+                     scalar_size(product->beta));
 }
 
 /* A up and B down, the reverse, both up, and both down. */
@@ -137,13 +140,25 @@ static void special_data(const Product *product, int32_t variant, Fill *fills) {
     }
 }
 
+/* Every byte, where the sums fit: pairs of large products overflow 16 bits. */
+static void byte_data(const Product *product, Fill *fills) {
+    large_integer_data(product, 0.5, fills);
+    if (scalar_size(product->alpha) * product_terms(product) * 255 * 255 < 0x1p30) {
+        fills[PRODUCT_A] = fills[PRODUCT_B] = (Fill){FILL_PATTERNS, .scale = 1};
+    }
+}
+
 bool product_data(const Product *product, Recipe recipe, int32_t variant, Fill *fills) {
     static const int32_t variants[RECIPE_COUNT] = {
         [RECIPE_SPECIAL] = 4, [RECIPE_WIDE] = 4, [RECIPE_SUBNORMAL] = 3, [RECIPE_EXTREME] = 2};
     if (variant >= MAX(variants[recipe], 1)) {
         return false;
     }
-    switch (recipe) {
+    switch (product->c.dtype->kind == KIND_INTEGER && recipe != RECIPE_EXACT ? RECIPE_COUNT
+                                                                             : recipe) {
+    case RECIPE_COUNT:
+        byte_data(product, fills);
+        break;
     case RECIPE_EXACT:
         exact_data(product, fills);
         break;
@@ -171,11 +186,24 @@ bool product_data(const Product *product, Recipe recipe, int32_t variant, Fill *
     }
     /* As in the BLAS, a zero scalar means that its operands are not read. The exact trial leaves
      * numbers in A and B, so that a library that does read them is still checked on that path. */
-    if (product->beta == 0) {
+    if (scalar_size(product->beta) == 0) {
         fills[PRODUCT_C] = (Fill){FILL_POISON};
     }
-    if (product->alpha == 0 && recipe != RECIPE_EXACT) {
+    if (scalar_size(product->alpha) == 0 && recipe != RECIPE_EXACT) {
         fills[PRODUCT_A] = fills[PRODUCT_B] = (Fill){FILL_POISON};
     }
     return true;
+}
+
+bool product_data_for(const assay_problem *problem, int32_t first, int32_t second, int64_t terms,
+                      Recipe recipe, int32_t variant, Fill *fills) {
+    Product product = {tensor_matrix(&problem->operands[first], 0),
+                       tensor_matrix(&problem->operands[second], 0),
+                       tensor_matrix(problem_output(problem), 0), .alpha.real = 1};
+    product.a.columns = terms;
+    Fill own[3] = {0};
+    bool more = product_data(&product, recipe, variant, own);
+    fills[first] = own[PRODUCT_A];
+    fills[second] = own[PRODUCT_B];
+    return more;
 }

@@ -131,7 +131,8 @@ static void *prepare(const assay_problem *problem, bool exact, uint64_t key) {
     int64_t m = product.c.rows;
     int64_t n = product.c.columns;
     int64_t k = product.a.columns;
-    if (product.alpha == 0 || MIN(m, MIN(n, k)) <= FULL_SIDE ||
+    if (product.alpha.real == 0 || product.c.dtype->kind == KIND_COMPLEX ||
+        MIN(m, MIN(n, k)) <= FULL_SIDE ||
         (double)matrices * (double)m * (double)n * (double)k <= FULL_WORK) {
         return NULL;
     }
@@ -150,10 +151,11 @@ static void *prepare(const assay_problem *problem, bool exact, uint64_t key) {
         Number *sums = x + n + matrix * m;
         memset(inner, 0, (size_t)k * sizeof *inner);
         multiply((Multiplication){product.b, 1, exact, x, inner, NULL});
-        multiply(
-            (Multiplication){product.a, product.alpha * denominator, exact, inner, sums, NULL});
-        if (product.beta != 0) {
-            multiply((Multiplication){product.c, product.beta * denominator, exact, x, sums, NULL});
+        multiply((Multiplication){product.a, product.alpha.real * denominator, exact, inner, sums,
+                                  NULL});
+        if (product.beta.real != 0) {
+            multiply(
+                (Multiplication){product.c, product.beta.real * denominator, exact, x, sums, NULL});
         }
     }
     return prepared;

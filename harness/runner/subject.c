@@ -34,7 +34,10 @@ static bool check_memory(const Subject *subject, GError **error) {
     double operands = 0;
     for (int32_t operand = 0; operand < item->problem.operand_count; operand++) {
         Footprint footprint = footprint_of(&item->problem.operands[operand]);
+        const assay_tensor *tensor = &item->problem.operands[operand];
         operands += footprint_resident_bytes(&footprint);
+        operands +=
+            tensor->block_length > 1 ? (double)tensor_element_count(tensor) * sizeof(float) : 0;
     }
     double needed = operands * (double)item->values[SLOT_CALLERS].integer *
                     (subject->trial_count + 2.5 + (double)item->values[SLOT_DISTURB].integer);

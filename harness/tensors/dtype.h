@@ -4,27 +4,38 @@
 #include "backends/backend.h"
 #include "harness/base/error.h"
 #include "harness/base/parallel.h"
+#include "harness/tensors/conversions.h"
 
+#include <float.h>
 #include <math.h>
 
 /* Both are signalling NaNs. Arithmetic makes them quiet, so even `padding += 0` shows, and it keeps
- * their payloads, so a NaN in an output tells where it was read. */
+ * their payloads, so a NaN in an output tells where it was read. Integers have only unlikely
+ * values. */
 typedef enum { POISON_PADDING, POISON_IGNORED, POISON_KINDS } Poison;
 
+/* Bits, so that an op can list the kinds that it takes. */
+typedef enum { KIND_FLOAT = 1, KIND_INTEGER = 2, KIND_COMPLEX = 4, KIND_BLOCK = 8 } Kind;
+
+/* A complex type has the range and precision of its parts. A block format has those that data is
+ * generated for, and the precision that rounding to it keeps. */
 typedef struct {
     const char *names[6]; /* the canonical one first */
     const char *numpy;    /* the kind and size in a .npy header, or NULL */
     assay_dtype id;
-    int32_t size;      /* bytes; 0 for a type that is only ever declared as arithmetic */
-    int32_t precision; /* bits of significand, the hidden one included */
+    Kind kind;
+    assay_dtype part;     /* that complex numbers and blocks are stored as; else none */
+    int32_t block_length; /* 0 unless it is a block format */
+    int32_t size;         /* bytes; 0 for a type that is only ever declared as arithmetic */
+    int32_t precision;    /* bits of significand, the hidden one included */
     double smallest_normal;
     double largest;
+    double lowest;  /* of a type that saturates */
+    bool saturates; /* instead of overflowing to infinity */
     uint64_t poison[POISON_KINDS];
     uint64_t payload_mask;
-    /* Strides are in elements. `store` rounds once, to nearest even. */
-    void (*load)(double *target, int64_t target_stride, const void *source, int64_t source_stride,
-                 int64_t count);
-    void (*store)(void *target, int64_t target_stride, const double *source, int64_t count);
+    Load *load; /* these, and the poison, are its part's if it has one */
+    Store *store;
 } Dtype;
 
 /* NULL for ASSAY_NO_DTYPE and for a number that is no type. */
@@ -33,8 +44,11 @@ const Dtype *dtype_of(assay_dtype id);
 /* Finds a type by any of its names. `stored` leaves out those that no operand can have. */
 const Dtype *dtype_named(const char *name, bool stored, GError **error);
 
-/* The types that an operand can have are those with ids from 1 to this. */
-int32_t dtype_stored_count(void);
+/* The types that an operand can have. Ends with NULL. */
+const Dtype *const *dtypes_stored(void);
+
+/* The type of a complex number's parts, u8 for a block format, or else the type itself. */
+const Dtype *dtype_part(const Dtype *dtype);
 
 /* Whether every value of `narrow` is also one of `wide`. */
 bool dtype_holds(const Dtype *wide, const Dtype *narrow);
@@ -74,11 +88,30 @@ ALWAYS_INLINE double round_narrow(double value, int32_t precision, double smalle
     return copysign(rounded > largest ? HUGE_VAL : rounded, value);
 }
 
-/* The nearest value of the type, ties to even; infinite past its range. */
-ALWAYS_INLINE double dtype_round(const Dtype *dtype, double value) {
-    return dtype->id == ASSAY_F64
+/* To the type's precision, and infinite past its range. */
+ALWAYS_INLINE double dtype_round_unsaturated(const Dtype *dtype, double value) {
+    return dtype->precision == DBL_MANT_DIG
                ? value
                : round_narrow(value, dtype->precision, dtype->smallest_normal, dtype->largest);
+}
+
+ALWAYS_INLINE double saturate(double value, double lowest, double largest) {
+    value = value < lowest ? lowest : value;
+    return value > largest ? largest : value;
+}
+
+/* NaN becomes 0, and so does -0. */
+ALWAYS_INLINE double round_to_integer(double value, double lowest, double largest) {
+    return value == value ? (saturate(value, lowest, largest) + 0x1.8p52) - 0x1.8p52 : 0;
+}
+
+/* The nearest value of the type, ties to even. */
+ALWAYS_INLINE double dtype_round(const Dtype *dtype, double value) {
+    if (dtype->kind == KIND_INTEGER) {
+        return round_to_integer(value, dtype->lowest, dtype->largest);
+    }
+    return dtype_round_unsaturated(
+        dtype, dtype->saturates ? saturate(value, dtype->lowest, dtype->largest) : value);
 }
 
 /* One element's raw bits. */

@@ -2,6 +2,7 @@
 
 #include "harness/base/parallel.h"
 #include "harness/base/random.h"
+#include "harness/tensors/blocks.h"
 
 enum { CHUNK = 512, TASK_ELEMENTS = 1 << 17 };
 
@@ -38,6 +39,10 @@ VECTORISED static void draw_uniform(double *values, int64_t count, const Fill *f
 /* A step to the side of a tie is lost by a cast that rounds twice, through a type in between. */
 static double draw_tie(const Dtype *dtype, const Dtype *narrower, uint64_t key) {
     Random random = {key, 0};
+    if (narrower->kind == KIND_INTEGER) {
+        double tie = (double)(random_below(&random, 600) - 300) + 0.5;
+        return tie * (1 + 2 * dtype_unit_roundoff(dtype) * (double)(random_below(&random, 3) - 1));
+    }
     int32_t lowest = ilogb(fmax(narrower->smallest_normal, dtype->smallest_normal));
     int32_t highest = ilogb(fmin(narrower->largest, dtype->largest));
     int32_t exponent = lowest + (int32_t)random_below(&random, highest - lowest + 1);
@@ -66,13 +71,23 @@ static void fill_chunk(const Job *job, char *target, int64_t first, int64_t coun
         for (int64_t i = 0; i < count; i++) {
             uint64_t index = (uint64_t)(first + i);
             /* An odd multiplier visits all 2^16 patterns, and spreads a few over the range. */
-            uint64_t bits = dtype->size > 2 ? random_at(job->key, index) : job->key + index * 40503;
+            uint64_t bits = dtype->size > 2 || fill->scale > 0 ? random_at(job->key, index)
+                                                               : job->key + index * 40503;
             bits = fill->kind == FILL_POISON ? dtype->poison[POISON_IGNORED] : bits;
             memcpy(target + i * stride * dtype->size, &bits, (size_t)dtype->size);
         }
         return;
     case FILL_INTEGERS:
         draw_integers(values, count, fill, job->key, first);
+        for (int64_t i = 0; dtype->id == ASSAY_U8 && i < count; i++) {
+            values[i] = fabs(values[i]);
+        }
+        break;
+    case FILL_INDICES:
+        for (int64_t i = 0; i < count; i++) {
+            uint64_t bits = random_at(job->key, (uint64_t)(first + i));
+            values[i] = (double)(bits % (uint64_t)fmax(2 * fill->scale, 1)) - fill->scale;
+        }
         break;
     case FILL_UNIFORM:
         draw_uniform(values, count, fill, job->key, first);
@@ -117,25 +132,49 @@ static void plant_specials(const Job *job) {
     static const double specials[] = {(double)NAN, HUGE_VAL, -HUGE_VAL, 0.0, -0.0};
     const Image *image = job->image;
     Random random = {~job->key, 0};
+    int64_t parts = image->whole->kind == KIND_COMPLEX ? 2 : 1;
+    uint32_t without = parts == 2 ? ONLY_NAN : job->fill->without;
     int64_t kind = random_below(&random, G_N_ELEMENTS(specials));
     for (int64_t i = 0; i < job->fill->specials && job->count > 0; i++) {
+        do {
+            kind = (kind + 1) % (int64_t)G_N_ELEMENTS(specials);
+        } while ((without >> kind & 1) != 0);
         int64_t position = random_below(&random, job->count);
         int64_t run_start = position - position % image->footprint.shape[0];
         const int64_t places[] = {position,       position,
                                   position,       run_start,
                                   job->count - 1, run_start + image->footprint.shape[0] - 1};
         position = places[random_below(&random, G_N_ELEMENTS(places))];
-        image->dtype->store(element_at(image, position), 1,
-                            &specials[(size_t)(kind + i) % G_N_ELEMENTS(specials)], 1);
+        image->dtype->store(element_at(image, position - position % parts), 1,
+                            (double[]){specials[kind], specials[kind]}, parts);
+    }
+}
+
+static void scale_blocks(const Job *job, const Fill *fill) {
+    const Dtype *dtype = job->image->whole;
+    Random random = {~job->key, 0};
+    for (int64_t position = 0; position < job->count; position += dtype->size) {
+        block_set_scales(dtype, element_at(job->image, position),
+                         fill->kind == FILL_INTEGERS ? 0 : fill->scale + fabs(fill->mean), &random);
     }
 }
 
 void fill_image(const Image *image, const Fill *fill, uint64_t key) {
-    Job job = {image, fill, key, image->footprint.run_count * image->footprint.shape[0]};
+    bool blocks = image->whole->kind == KIND_BLOCK;
+    const Fill bytes = {fill->kind == FILL_POISON || fill->kind == FILL_NAN ? FILL_POISON
+                                                                            : FILL_PATTERNS,
+                        .scale = 1};
+    Job job = {image, blocks ? &bytes : fill, key,
+               image->footprint.run_count * image->footprint.shape[0]};
     if (image->footprint.aliased) { /* the last write wins, so their order matters */
         fill_range(&job, 0, job.count);
     } else {
         parallel_for((job.count + TASK_ELEMENTS - 1) / TASK_ELEMENTS, fill_task, &job);
     }
-    plant_specials(&job);
+    if (blocks && bytes.kind != FILL_POISON) {
+        scale_blocks(&job, fill);
+    }
+    if (image->dtype->kind == KIND_FLOAT) {
+        plant_specials(&job);
+    }
 }

@@ -8,10 +8,22 @@ typedef enum {
     FILL_INTEGERS, /* from 1 to `scale` with either sign; a share `zeros` of them are zero */
     FILL_UNIFORM,  /* within `scale` of `mean`, with full mantissas */
     FILL_TIES,     /* halfway between neighbours in `narrower`, and one step to either side */
-    FILL_PATTERNS, /* every bit pattern in turn, or random ones for types past 16 bits */
+    FILL_PATTERNS, /* every bit pattern in turn, or random ones past 16 bits or with a `scale` */
+    FILL_INDICES,  /* from -scale to scale - 1 */
     FILL_NAN,
 } FillKind;
 
+/* Bits: what `specials` leaves out. */
+enum {
+    WITHOUT_NAN = 1,
+    WITHOUT_PLUS_INFINITY = 2,
+    WITHOUT_MINUS_INFINITY = 4,
+    WITHOUT_ZEROS = 8 + 16,
+    ONLY_NAN = 30
+};
+
+/* A block format gets random bytes, under scales that make its values integers or keep them within
+ * `scale`. The only special value of a complex type is NaN, in both parts. */
 typedef struct {
     FillKind kind;
     double scale;
@@ -20,6 +32,7 @@ typedef struct {
     double least; /* uniform values nearer to the mean than this are moved away by it */
     const Dtype *narrower;
     int64_t specials; /* how many NaNs, infinities and signed zeros are then planted */
+    uint32_t without;
 } Fill;
 
 void fill_image(const Image *image, const Fill *fill, uint64_t key);

@@ -20,7 +20,8 @@ static bool has_padding(const Footprint *footprint) {
 }
 
 bool image_init(Image *image, assay_tensor *tensor, GError **error) {
-    *image = (Image){.dtype = dtype_of(tensor->dtype), .footprint = footprint_of(tensor)};
+    *image = (Image){dtype_of(tensor->dtype), dtype_part(dtype_of(tensor->dtype)),
+                     .footprint = footprint_of(tensor)};
     size_t span = image->footprint.span;
     if (is_mapped(image)) {
         void *bytes = mmap(NULL, span, PROT_READ | PROT_WRITE,

@@ -4,12 +4,13 @@
  * lowest element. Only its extents are ever touched, so huge strides cost a few pages. */
 #pragma once
 
-#include "harness/tensors/layout.h"
+#include "harness/tensors/footprint.h"
 
 #define NO_DIFFERENCE SIZE_MAX
 
 typedef struct {
-    const Dtype *dtype;
+    const Dtype *whole;
+    const Dtype *dtype; /* of its parts */
     Footprint footprint;
     GArray *extents;
     char *bytes;

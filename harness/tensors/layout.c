@@ -1,14 +1,8 @@
 #include "harness/tensors/layout.h"
 
 #include <stdlib.h>
-#include <unistd.h>
 
-enum {
-    SPARSE_GAP = 64 * 1024, /* bytes between elements, beyond which the gap is not touched */
-    EXTENT_PADDING = 128,
-};
-
-static int64_t product(const int64_t *sizes, int32_t count) {
+int64_t size_product(const int64_t *sizes, int32_t count) {
     int64_t result = 1;
     for (int32_t axis = 0; axis < count; axis++) {
         result *= sizes[axis];
@@ -27,11 +21,11 @@ static int64_t offset_of(const assay_tensor *tensor, int32_t axes, int64_t posit
 }
 
 int64_t tensor_element_count(const assay_tensor *tensor) {
-    return product(tensor->shape, tensor->rank);
+    return size_product(tensor->shape, tensor->rank);
 }
 
 int64_t tensor_matrix_count(const assay_tensor *tensor) {
-    return product(tensor->shape, tensor->rank - 2);
+    return size_product(tensor->shape, tensor->rank - 2);
 }
 
 Matrix tensor_matrix(const assay_tensor *tensor, int64_t index) {
@@ -44,6 +38,7 @@ Matrix tensor_matrix(const assay_tensor *tensor, int64_t index) {
         .columns = rank >= 1 ? tensor->shape[rank - 1] : 1,
         .row_stride = rank >= 2 ? tensor->strides[rank - 2] : 0,
         .column_stride = rank >= 1 ? tensor->strides[rank - 1] : 1,
+        .conjugated = tensor->conjugated,
     };
 }
 
@@ -58,10 +53,65 @@ char *tensor_element(const assay_tensor *tensor, int64_t position) {
     return (char *)tensor->data + offset_of(tensor, tensor->rank, position);
 }
 
+int32_t tensor_block_axis(const assay_tensor *tensor) {
+    int32_t axis = tensor->rank - 1;
+    while (axis > 0 &&
+           (tensor->strides[axis] != 1 || tensor->shape[axis] % tensor->block_length != 0)) {
+        axis--;
+    }
+    return axis;
+}
+
+static void set_dtype(assay_tensor *tensor, assay_dtype id) {
+    tensor->dtype = id;
+    tensor->element_size = dtype_of(id)->size;
+    tensor->block_length = 1;
+}
+
+assay_tensor tensor_parts(const assay_tensor *tensor) {
+    const Dtype *dtype = dtype_of(tensor->dtype);
+    assay_tensor parts = *tensor;
+    if (dtype->kind == KIND_COMPLEX) {
+        for (int32_t axis = 0; axis < tensor->rank; axis++) {
+            parts.strides[axis] *= 2;
+        }
+        parts.shape[parts.rank] = 2;
+        parts.strides[parts.rank++] = 1;
+    } else if (dtype->kind == KIND_BLOCK) {
+        int32_t blocked = tensor_block_axis(tensor);
+        for (int32_t axis = 0; axis < tensor->rank; axis++) {
+            int64_t *count = axis == blocked ? &parts.shape[axis] : &parts.strides[axis];
+            *count = *count / dtype->block_length * dtype->size;
+        }
+    }
+    set_dtype(&parts, dtype_part(dtype)->id);
+    return parts;
+}
+
+assay_tensor tensor_planes(const assay_tensor *tensor) {
+    if (dtype_of(tensor->dtype)->kind != KIND_COMPLEX) {
+        return *tensor;
+    }
+    assay_tensor planes = tensor_parts(tensor);
+    planes.rank = MAX(planes.rank, 3);
+    for (int32_t axis = planes.rank - 1, own = tensor->rank - 1; axis >= 0; axis--, own--) {
+        planes.shape[axis] = own >= 0 ? tensor->shape[own] : 1 + (axis == 0);
+        planes.strides[axis] = own >= 0 ? 2 * tensor->strides[own] : 1;
+    }
+    return planes;
+}
+
+Matrix matrix_part(Matrix matrix, int32_t part) {
+    matrix.dtype = dtype_part(matrix.dtype);
+    matrix.data += (ptrdiff_t)part * matrix.dtype->size;
+    matrix.row_stride *= 2;
+    matrix.column_stride *= 2;
+    return matrix;
+}
+
 assay_tensor tensor_of_doubles(const assay_tensor *like, double *values) {
     assay_tensor tensor = *like;
-    tensor.dtype = ASSAY_F64;
-    tensor.element_size = sizeof *values;
+    set_dtype(&tensor, dtype_of(like->dtype)->kind == KIND_COMPLEX ? ASSAY_C128 : ASSAY_F64);
     tensor.data = values;
     for (int64_t axis = tensor.rank - 1, stride = 1; axis >= 0; stride *= tensor.shape[axis--]) {
         tensor.strides[axis] = stride;
@@ -69,7 +119,9 @@ assay_tensor tensor_of_doubles(const assay_tensor *like, double *values) {
     return tensor;
 }
 
-void tensor_read(const assay_tensor *tensor, double *values) {
+void tensor_read(const assay_tensor *whole, double *values) {
+    const assay_tensor parts = tensor_parts(whole);
+    const assay_tensor *tensor = &parts;
     int64_t count = tensor_element_count(tensor) > 0 ? tensor_matrix_count(tensor) : 0;
     for (int64_t index = 0; index < count; index++) {
         Matrix matrix = tensor_matrix(tensor, index);
@@ -77,7 +129,9 @@ void tensor_read(const assay_tensor *tensor, double *values) {
     }
 }
 
-void tensor_write(const assay_tensor *tensor, const double *values) {
+void tensor_write(const assay_tensor *whole, const double *values) {
+    const assay_tensor parts = tensor_parts(whole);
+    const assay_tensor *tensor = &parts;
     Matrix matrix = tensor_matrix(tensor, 0);
     for (int64_t done = 0; done < tensor_element_count(tensor); done += matrix.columns) {
         matrix.dtype->store(tensor_element(tensor, done), matrix.column_stride, values + done,
@@ -99,126 +153,4 @@ void matrix_read(Matrix matrix, double *values, int64_t row_stride) {
                                matrix.row_stride, matrix.rows);
         }
     }
-}
-
-static void insert_axis(Footprint *footprint, int64_t size, int64_t stride) {
-    int32_t at = footprint->rank++;
-    for (; at > 0 && footprint->strides[at - 1] > stride; at--) {
-        footprint->shape[at] = footprint->shape[at - 1];
-        footprint->strides[at] = footprint->strides[at - 1];
-    }
-    footprint->shape[at] = size;
-    footprint->strides[at] = stride;
-}
-
-static void join_axes(Footprint *footprint) {
-    int32_t last = 0;
-    for (int32_t axis = 1; axis < footprint->rank; axis++) {
-        if (footprint->strides[axis] == footprint->shape[last] * footprint->strides[last]) {
-            footprint->shape[last] *= footprint->shape[axis];
-        } else {
-            last++;
-            footprint->shape[last] = footprint->shape[axis];
-            footprint->strides[last] = footprint->strides[axis];
-        }
-    }
-    footprint->rank = last + 1;
-}
-
-Footprint footprint_of(const assay_tensor *tensor) {
-    Footprint footprint = {.element_size = tensor->element_size};
-    bool empty = tensor_element_count(tensor) == 0;
-    for (int32_t axis = 0; axis < tensor->rank && !empty; axis++) {
-        int64_t size = tensor->shape[axis];
-        int64_t stride = tensor->strides[axis];
-        footprint.aliased |= size > 1 && stride == 0;
-        if (size > 1 && stride != 0) {
-            insert_axis(&footprint, size, llabs(stride));
-            footprint.origin += (size_t)((size - 1) * MAX(-stride, 0) * tensor->element_size);
-        }
-    }
-    if (footprint.rank == 0) {
-        insert_axis(&footprint, empty ? 0 : 1, 1);
-    }
-    join_axes(&footprint);
-
-    int64_t reach = 1;
-    footprint.dense_rank = footprint.rank;
-    for (int32_t axis = 0; axis < footprint.rank; axis++) {
-        int64_t gap = footprint.strides[axis] - reach;
-        footprint.aliased |= gap < 0;
-        if (gap * tensor->element_size > SPARSE_GAP) {
-            footprint.dense_rank = MIN(footprint.dense_rank, axis);
-        }
-        reach += (footprint.shape[axis] - 1) * footprint.strides[axis];
-    }
-    footprint.span = (size_t)(reach * tensor->element_size);
-    footprint.run_count = empty ? 0 : product(footprint.shape + 1, footprint.rank - 1);
-    return footprint;
-}
-
-/* Bytes to the `position`th index of the axes from `first` up, the lowest of them fastest. */
-static size_t rising_offset(const Footprint *footprint, int32_t first, int64_t position) {
-    int64_t offset = 0;
-    for (int32_t axis = first; axis < footprint->rank; axis++) {
-        offset += position % footprint->shape[axis] * footprint->strides[axis];
-        position /= footprint->shape[axis];
-    }
-    return (size_t)(offset * footprint->element_size);
-}
-
-size_t footprint_run_start(const Footprint *footprint, int64_t run) {
-    return rising_offset(footprint, 1, run);
-}
-
-static size_t dense_block_bytes(const Footprint *footprint) {
-    int64_t reach = 1;
-    for (int32_t axis = 0; axis < footprint->dense_rank; axis++) {
-        reach += (footprint->shape[axis] - 1) * footprint->strides[axis];
-    }
-    return (size_t)(reach * footprint->element_size);
-}
-
-static int64_t dense_block_count(const Footprint *footprint) {
-    return product(footprint->shape + footprint->dense_rank,
-                   footprint->rank - footprint->dense_rank);
-}
-
-static int compare_starts(const void *left, const void *right) {
-    size_t first = ((const Extent *)left)->start;
-    size_t second = ((const Extent *)right)->start;
-    return (first > second) - (first < second);
-}
-
-GArray *footprint_extents(const Footprint *footprint) {
-    guint count = (guint)dense_block_count(footprint);
-    size_t block = dense_block_bytes(footprint);
-    GArray *extents = g_array_sized_new(FALSE, FALSE, sizeof(Extent), count);
-    for (guint i = 0; i < count; i++) {
-        size_t start = rising_offset(footprint, footprint->dense_rank, i);
-        size_t end = MIN(start + block + EXTENT_PADDING, footprint->span);
-        start -= MIN(start, EXTENT_PADDING);
-        g_array_append_vals(extents, &(Extent){start, end - start}, 1);
-    }
-    g_array_sort(extents, compare_starts);
-    guint last = 0;
-    for (guint i = 1; i < count; i++) {
-        Extent *kept = &g_array_index(extents, Extent, last);
-        Extent next = g_array_index(extents, Extent, i);
-        if (next.start <= kept->start + kept->size) {
-            kept->size = MAX(kept->size, next.start + next.size - kept->start);
-        } else {
-            g_array_index(extents, Extent, ++last) = next;
-        }
-    }
-    return g_array_set_size(extents, last + 1);
-}
-
-double footprint_resident_bytes(const Footprint *footprint) {
-    if (!footprint_is_sparse(footprint)) {
-        return (double)footprint->span;
-    }
-    /* A block may straddle a page boundary, and needs a page table of its own. */
-    return (double)dense_block_count(footprint) *
-           ((double)dense_block_bytes(footprint) + 3.0 * getpagesize());
 }

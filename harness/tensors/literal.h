@@ -8,12 +8,14 @@ typedef struct {
     int64_t shape[ASSAY_MAX_RANK];
     int64_t count;
     double *values;
-    double largest; /* the largest finite magnitude */
-    uint64_t hash;  /* of the shape and values, to stand for them in a case's id */
-    char *path;     /* the .npy file they came from, or NULL */
+    double largest;         /* the largest finite magnitude */
+    double lowest, highest; /* of the values and 0 */
+    bool whole;             /* every value is an integer */
+    uint64_t hash;          /* of the shape and values, to stand for them in a case's id */
+    char *path;             /* the .npy file they came from, or NULL */
 } Literal;
 
-/* Works out `largest` and `hash`, once the values are in place. */
+/* Works out the bounds and the hash, once the values are in place. */
 void literal_seal(Literal *literal);
 
 void literal_free(Literal *literal);

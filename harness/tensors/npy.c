@@ -9,11 +9,11 @@
 enum { MAGIC_SIZE = sizeof MAGIC - 1, LONGEST_HEADER = 1 << 16, HEADER_ALIGNMENT = 64 };
 
 typedef struct {
-    char kind; /* NumPy's: f, i, u or b */
-    size_t size;
+    char kind;   /* NumPy's: f, c, i, u or b */
+    size_t size; /* of each part, if it is complex */
     bool big_endian;
     bool fortran_order;
-    const Dtype *dtype; /* for kind f */
+    const Dtype *dtype; /* for kinds f and c */
 } Element;
 
 /* What the pattern's one group matches, or NULL. */
@@ -24,26 +24,31 @@ static char *header_field(const char *header, const char *pattern) {
 }
 
 static bool parse_element(const char *header, Element *element, GError **error) {
-    g_autofree char *type = header_field(header, "'descr':\\s*'([<>|=](?:[iub][1248]|f[248]))'");
+    g_autofree char *type =
+        header_field(header, "'descr':\\s*'([<>|=](?:[iub][1248]|f[248]|c8|c16))'");
     g_autofree char *order = header_field(header, "'fortran_order':\\s*(True|False)");
     if (type == NULL || order == NULL) {
         return fail(error, "the array does not hold plain floats or integers");
     }
     *element = (Element){type[1], (size_t)(type[2] - '0'), type[0] == '>', order[0] == 'T', NULL};
-    for (int32_t id = 1; id <= dtype_stored_count(); id++) {
-        if (g_strcmp0(dtype_of((assay_dtype)id)->numpy, type + 1) == 0) {
-            element->dtype = dtype_of((assay_dtype)id);
+    for (const Dtype *const *dtype = dtypes_stored(); *dtype != NULL; dtype++) {
+        if (g_strcmp0((*dtype)->numpy, type + 1) == 0) {
+            element->dtype = dtype_part(*dtype);
+            element->size = (size_t)element->dtype->size;
         }
     }
     return true;
 }
 
-static bool parse_shape(const char *header, Literal *literal, GError **error) {
+/* Complex numbers get a last axis for their two parts. */
+static bool parse_shape(const char *header, const Element *element, Literal *literal,
+                        GError **error) {
     g_autofree char *tuple = header_field(header, "'shape':\\s*\\(([0-9, ]*)\\)");
     if (tuple == NULL) {
         return fail(error, "the header has no shape");
     }
-    g_auto(GStrv) sizes = g_strsplit_set(tuple, ", ", -1);
+    g_autofree char *axes = g_strconcat(tuple, element->kind == 'c' ? ",2" : "", NULL);
+    g_auto(GStrv) sizes = g_strsplit_set(axes, ", ", -1);
     literal->count = 1;
     int64_t nonzero_count = 1;
     for (char **size = sizes; *size != NULL; size++) {
@@ -85,7 +90,8 @@ static void decode_all(const Element *element, const char *bytes, Literal *liter
         .rank = literal->rank, .element_size = (int32_t)element->size, .data = (void *)bytes};
     int64_t stride = 1;
     for (int32_t i = 0; i < literal->rank; i++) {
-        int32_t axis = element->fortran_order ? i : literal->rank - 1 - i;
+        int32_t axis =
+            (i + literal->rank - (element->kind == 'c')) % literal->rank; /* in Fortran order */
         stored.shape[axis] = literal->shape[axis];
         stored.strides[axis] = stride;
         stride *= literal->shape[axis];
@@ -114,7 +120,7 @@ Literal *npy_parse(const char *bytes, size_t size, GError **error) {
     g_autofree char *header = g_strndup(bytes + header_start, header_size);
     g_autoptr(Literal) literal = g_new0(Literal, 1);
     Element element;
-    if (!parse_element(header, &element, error) || !parse_shape(header, literal, error)) {
+    if (!parse_element(header, &element, error) || !parse_shape(header, &element, literal, error)) {
         return NULL;
     }
     size_t held = (size - header_start - header_size) / element.size;
@@ -154,11 +160,12 @@ Literal *npy_load(const char *path, GError **error) {
 
 bool npy_save(const char *path, const assay_tensor *tensor, GError **error) {
     const Dtype *dtype = dtype_of(tensor->dtype);
-    const Dtype *saved = dtype->numpy != NULL ? dtype : dtype_of(ASSAY_F32);
+    const assay_tensor parts = tensor_parts(tensor);
+    const Dtype *saved = dtype_of(dtype_part(dtype)->numpy != NULL ? parts.dtype : ASSAY_F32);
     g_autoptr(GString) file = g_string_new_len(MAGIC "\1\0\0\0", MAGIC_SIZE + 4);
     g_string_append_printf(file, "{'descr': '<%s', 'fortran_order': False, 'shape': (",
-                           saved->numpy);
-    text_append_integers(file, tensor->shape, tensor->rank, ", ");
+                           dtype->numpy != NULL ? dtype->numpy : saved->numpy);
+    text_append_integers(file, parts.shape, tensor->rank, ", ");
     g_string_append(file, tensor->rank == 1 ? ",), }" : "), }");
     while ((file->len + 1) % HEADER_ALIGNMENT != 0) {
         g_string_append_c(file, ' ');
@@ -168,7 +175,7 @@ bool npy_save(const char *path, const assay_tensor *tensor, GError **error) {
     uint16_t header_size = (uint16_t)(data_start - MAGIC_SIZE - 4);
     memcpy(file->str + MAGIC_SIZE + 2, &header_size, sizeof header_size);
 
-    int64_t count = tensor_element_count(tensor);
+    int64_t count = tensor_element_count(&parts);
     g_autofree double *values = g_new(double, (size_t)count);
     tensor_read(tensor, values);
     g_string_set_size(file, data_start + (size_t)(count * saved->size));

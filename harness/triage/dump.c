@@ -32,9 +32,10 @@ static bool save(const char *folder, const char *name, const assay_tensor *tenso
 
 static bool save_expected(const char *folder, const Trial *trial, GError **error) {
     const assay_tensor *output = problem_output(&trial->problem);
-    g_autofree double *values = g_new(double, (size_t)tensor_element_count(output));
+    g_autofree double *values =
+        g_new(double, 2 * (size_t)tensor_element_count(output)); /* it may be complex */
     assay_tensor expected = tensor_of_doubles(output, values);
-    g_autoptr(GArray) patches = patches_covering(output);
+    g_autoptr(GArray) patches = patches_covering(&trial->problem);
     for (guint i = 0; i < patches->len; i++) {
         const Patch *patch = &g_array_index(patches, Patch, i);
         g_autofree double *block =
@@ -60,7 +61,7 @@ char *dump_trial(const char *parent, const char *title, const Trial *trial,
     char names[MAX_OPERANDS][ASSAY_NAME_SIZE + sizeof ".npy"];
     for (int32_t operand = 0; operand < op_read_operands(op, &trial->problem); operand++) {
         g_snprintf(names[operand], sizeof names[operand], "%s.npy", op->operands[operand].name);
-        if (!save(folder, names[operand], &trial->problem.operands[operand], error)) {
+        if (!save(folder, names[operand], &trial->stored[operand], error)) {
             return NULL;
         }
         literals[operand].path = names[operand];

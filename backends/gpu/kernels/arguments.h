@@ -6,14 +6,13 @@
 #include <stdint.h>
 #endif
 
-enum { KERNEL_OPERANDS = 4, KERNEL_RANK = 8, KERNEL_INTEGERS = 12, KERNEL_SCALARS = 2 };
+enum { KERNEL_OPERANDS = 4, KERNEL_RANK = 8, KERNEL_INTEGERS = 8, KERNEL_SCALARS = 2 };
 
 typedef struct {
     int64_t offset; /* in bytes, of element [0, ..., 0] */
     int64_t shape[KERNEL_RANK];
     int64_t strides[KERNEL_RANK];
     int32_t dtype;
-    int32_t element_size;
 } Operand;
 
 typedef union {
@@ -29,7 +28,8 @@ typedef struct {
     int64_t integers[KERNEL_INTEGERS];
     Scalar scalars[KERNEL_SCALARS];
     int64_t groups;
-    int64_t rank;
+    int32_t rank;
+    int32_t mode;
 } Arguments;
 
 #endif

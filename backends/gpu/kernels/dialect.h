@@ -8,6 +8,7 @@
 typedef long int64_t;
 typedef ulong uint64_t;
 #define FUNCTION static inline __attribute__((always_inline))
+#define SELDOM static __attribute__((noinline))
 #define GLOBAL __global
 #define SHARED __local
 #define IN_SHARED __local
@@ -20,6 +21,7 @@ typedef ulong uint64_t;
 typedef long long int64_t;
 typedef unsigned long long uint64_t;
 #define FUNCTION static __device__ __forceinline__
+#define SELDOM static __device__ __noinline__
 #define GLOBAL
 #define SHARED __shared__
 #define IN_SHARED
@@ -35,6 +37,8 @@ typedef unsigned long long uint64_t;
 typedef int int32_t;
 typedef unsigned int uint32_t;
 typedef unsigned short uint16_t;
+typedef unsigned char uint8_t;
+typedef signed char int8_t;
 
 #if REAL_BITS == 64
 typedef double Real;
@@ -47,5 +51,5 @@ typedef float Real;
 /* Every kernel takes the same parameters. Groups past the last one have nothing to do. */
 #define KERNEL(name, threads)                                                                      \
     ENTRY(threads)                                                                                 \
-    name(GLOBAL char *buffer0, GLOBAL char *buffer1, GLOBAL char *buffer2, GLOBAL char *buffer3,   \
-         PARAMETER Arguments arguments)
+    name##_kernel(GLOBAL char *buffer0, GLOBAL char *buffer1, GLOBAL char *buffer2,                \
+                  GLOBAL char *buffer3, PARAMETER Arguments arguments)

@@ -32,6 +32,8 @@ FUNCTION Matrix matrix_of(GLOBAL char *buffer, const Arguments *arguments, int32
 typedef struct {
     Matrix a, b, c;
     int64_t depth;
+    int64_t above; /* the diagonal, of its first element */
+    int32_t triangle;
 } Tile;
 
 FUNCTION Tile tile_of(GLOBAL char *a, GLOBAL char *b, GLOBAL char *c, const Arguments *arguments,
@@ -43,7 +45,12 @@ FUNCTION Tile tile_of(GLOBAL char *a, GLOBAL char *b, GLOBAL char *c, const Argu
     int64_t member = GROUP / (down * across);
     Tile tile = {matrix_of(a, arguments, 0, member, row, 0),
                  matrix_of(b, arguments, 1, member, 0, column),
-                 matrix_of(c, arguments, 2, member, row, column), arguments->integers[2]};
+                 matrix_of(c, arguments, 2, member, row, column),
+                 arguments->integers[2],
+                 column - row,
+                 arguments->mode};
+    bool idle = tile.triangle == TRIANGLE_UPPER ? tile.above <= -width : tile.above >= height;
+    tile.depth = tile.triangle != TRIANGLE_NONE && idle ? 0 : tile.depth;
     return tile;
 }
 
@@ -51,8 +58,12 @@ FUNCTION Real matrix_load(Matrix matrix, int64_t row, int64_t column) {
     return load(matrix.elements, row * matrix.row_stride + column * matrix.column_stride);
 }
 
-FUNCTION void finish(Matrix c, int32_t row, int32_t column, Real product, Real beta) {
-    if (row < c.rows && column < c.columns) {
+FUNCTION void finish(Tile tile, int32_t row, int32_t column, Real product, Real beta) {
+    Matrix c = tile.c;
+    int64_t above = tile.above + column - row;
+    bool inside = tile.triangle == TRIANGLE_NONE ||
+                  (tile.triangle == TRIANGLE_UPPER ? above >= 0 : above <= 0);
+    if (inside && row < c.rows && column < c.columns) {
         store(c.elements, row * c.row_stride + column * c.column_stride,
               beta != 0 ? product + beta * matrix_load(c, row, column) : product);
     }
@@ -70,7 +81,7 @@ KERNEL(matmul_naive, NAIVE_THREADS) {
     for (int64_t l = 0; l < tile.depth && row < tile.c.rows && column < tile.c.columns; l++) {
         sum += matrix_load(tile.a, row, l) * matrix_load(tile.b, l, column);
     }
-    finish(tile.c, row, column, SCALAR(0) * sum, SCALAR(1));
+    finish(tile, row, column, SCALAR(0) * sum, SCALAR(1));
 }
 
 /* Copies TILE_DEPTH rows of `source`, from `start` on, into `staged`, with zeros past its edges.
@@ -150,7 +161,7 @@ KERNEL(matmul_tiled, TILE_THREADS) {
     for (int32_t i = 0; i < OWN_ROWS; i++) {
         UNROLLED
         for (int32_t j = 0; j < OWN_COLUMNS; j++) {
-            finish(tile.c, owned(i, down, THREADS_DOWN, OWN_ROWS),
+            finish(tile, owned(i, down, THREADS_DOWN, OWN_ROWS),
                    owned(j, across, THREADS_ACROSS, OWN_COLUMNS), SCALAR(0) * sums[i][j],
                    SCALAR(1));
         }

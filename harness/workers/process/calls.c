@@ -48,6 +48,12 @@ void calls_prepare(const Module *module, const Request *request, Reply *reply) {
             status = transfer_bind(module, slot, request->placements[slot],
                                    &caller->problem.operands[i], &reply->message);
         }
+        if (request->problem.in_place) {
+            assay_tensor *input = &caller->problem.operands[0];
+            input->data = problem_output(&caller->problem)->data;
+            input->buffer = problem_output(&caller->problem)->buffer;
+            input->offset = problem_output(&caller->problem)->offset;
+        }
         if (status == ASSAY_OK && module->backend->prepare != NULL) {
             status = module->backend->prepare(module->self, &caller->problem, &caller->plan,
                                               &reply->message);

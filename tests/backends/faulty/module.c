@@ -20,6 +20,7 @@ void compute(Call *call) {
     void *plan = NULL;
     sound->prepare(NULL, &call->problem, &plan, NULL);
     sound->run(NULL, &call->problem, plan, NULL);
+    sound->release(NULL, plan);
 }
 
 static assay_status open_backend(const assay_config *config, void **self,

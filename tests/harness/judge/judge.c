@@ -32,7 +32,7 @@ static void set_up(const char *entry) {
     bench.output = *problem_output(&bench.item.problem);
     bench.arithmetic = arithmetic_default(&bench.item.problem);
     image_init(&bench.image, &bench.output, NULL);
-    g_autoptr(GArray) patches = patches_covering(&bench.output);
+    g_autoptr(GArray) patches = patches_covering(&bench.trial->problem);
     for (guint i = 0; i < patches->len; i++) {
         const Patch *patch = &g_array_index(patches, Patch, i);
         g_autofree double *block =

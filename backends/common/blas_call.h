@@ -1,0 +1,83 @@
+/* A problem as the arguments of a BLAS routine, for CBLAS, CLBlast and cuBLAS alike. */
+#pragma once
+
+#include "backends/common/gemm.h"
+
+typedef enum {
+    BLAS_GEMM,
+    BLAS_GEMV,
+    BLAS_GER,
+    BLAS_SYRK,
+    BLAS_TRSM,
+    BLAS_DOT,
+    BLAS_AXPY,
+    BLAS_SCAL,
+    BLAS_NRM2,
+    BLAS_ASUM,
+    BLAS_IAMAX,
+    BLAS_SUM,
+    BLAS_NONE
+} BlasRoutine;
+
+/* In cuBLAS's numbering, which CBLAS's follows. */
+typedef enum { BLAS_AS_IS, BLAS_TRANSPOSED, BLAS_ADJOINT } BlasForm;
+
+/* CBLAS's own constants, which CLBlast shares. The second of each pair follows the first. */
+enum {
+    CBLAS_ROW_MAJOR = 101,
+    CBLAS_AS_IS = 111,
+    CBLAS_UPPER = 121,
+    CBLAS_NON_UNIT = 131,
+    CBLAS_LEFT = 141
+};
+
+typedef struct {
+    int32_t index;  /* in the problem */
+    int64_t offset; /* in elements, to where the routine is pointed */
+    int64_t step;   /* a matrix's leading dimension, or a vector's increment */
+    BlasForm form;
+} BlasOperand;
+
+/* In the type that the routine takes it in. */
+typedef union {
+    float narrow[2];
+    double wide[2];
+    int32_t whole;
+} BlasScalar;
+
+typedef struct {
+    BlasRoutine routine;
+    assay_dtype dtype; /* of the first operand */
+    char
+        name[ASSAY_NAME_SIZE]; /* "sgemv", "zdotc", "isamax"; empty if the BLAS lacks these types */
+    bool row_major, lower, right, unit;
+    int64_t m, n, k;     /* a vector has n elements */
+    int64_t count;       /* of calls: the members of a batch, or the lines of a sum */
+    BlasOperand a, b, c; /* the inputs in order, and the output */
+    BlasScalar alpha, beta;
+} BlasCall;
+
+#define BLAS_TOO_LARGE "a size or stride is too large for the library's integers"
+
+/* Whether its output is one number, which the routine returns. */
+static inline bool blas_has_result(const BlasCall *call) {
+    return call->routine == BLAS_DOT || call->routine >= BLAS_NRM2;
+}
+
+/* Finds the routine, its name and its scalars. BLAS_NONE if the op is not one of the BLAS's. */
+BlasCall blas_call_of(const assay_problem *problem);
+
+/* Works the other arguments out. Declines strides that the BLAS cannot say, and numbers past
+ * `largest`. Matrices follow the output's order. */
+assay_status blas_call_lay_out(BlasCall *call, const assay_problem *problem, int64_t largest,
+                               assay_message *message);
+
+/* Restates a row-major call as that of the transposes. */
+assay_status blas_call_make_column_major(BlasCall *call, assay_message *message);
+
+/* Elements from an operand's first to where call number `member` is pointed. */
+int64_t blas_call_offset(const BlasCall *call, const assay_problem *problem, BlasOperand operand,
+                         int64_t member);
+
+/* The leading dimension with which the grid is a row-major BLAS matrix, or 0 if it is none. */
+int64_t grid_leading_dimension(Grid grid);

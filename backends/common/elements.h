@@ -1,0 +1,159 @@
+/* Reads and writes one element of any real type, as Real. This text is compiled for the host and,
+ * after gpu/kernels/dialect.h and numbers.h, for devices. */
+#ifndef ASSAY_ELEMENTS_H
+#define ASSAY_ELEMENTS_H
+
+#ifndef DEVICE_CODE
+#include "backends/common/numbers.h"
+
+#define GLOBAL
+#define SELDOM FUNCTION
+#endif
+
+#if REAL_BITS == 64
+#define NARROWABLE(value) float_rounded_to_odd(value)
+#else
+#define NARROWABLE(value) (value)
+#endif
+
+/* Blocks are read in groups of this many elements, which share their scales. */
+#define GROUP_LENGTH 32
+
+FUNCTION float half_in(GLOBAL const uint8_t *bytes) {
+    return float_from_f16((uint16_t)(bytes[0] | bytes[1] << 8));
+}
+
+FUNCTION int32_t nibble_of(int32_t byte, int32_t high) {
+    return byte >> 4 * high & 15;
+}
+
+FUNCTION float q4_k_value(GLOBAL const uint8_t *block, int32_t group, int32_t i) {
+    GLOBAL const uint8_t *packed = block + 4 + (group & 3);
+    int32_t scale = group < 4 ? packed[0] & 63 : (packed[8] & 15) | (packed[0] >> 6) << 4;
+    int32_t minimum = group < 4 ? packed[4] & 63 : packed[8] >> 4 | (packed[4] >> 6) << 4;
+    return half_in(block) * (float)scale *
+               (float)nibble_of(block[16 + 32 * (group >> 1) + i], group & 1) -
+           half_in(block + 2) * (float)minimum;
+}
+
+FUNCTION float q6_k_value(GLOBAL const uint8_t *block, int32_t group, int32_t i) {
+    int32_t low = nibble_of(block[64 * (group >> 2) + 32 * (group & 1) + i], group >> 1 & 1);
+    int32_t high = block[128 + 32 * (group >> 2) + i] >> 2 * (group & 3) & 3;
+    return half_in(block + 208) * (float)(int8_t)block[192 + 2 * group + (i >> 4)] *
+           (float)((low | high << 4) - 32);
+}
+
+/* The hexadecimal digits are twice e2m1's magnitudes, and the scale is halved to match. */
+FUNCTION float mxfp4_value(GLOBAL const uint8_t *block, int32_t i) {
+    int32_t code = nibble_of(block[1 + (i & 15)], i >> 4);
+    float doubled = (float)(int32_t)(0xc8643210U >> 4 * (code & 7) & 15U);
+    uint32_t exponent = block[0];
+    return (code >= 8 ? -doubled : doubled) *
+           as_float(exponent < 2 ? 0x200000U << exponent : (exponent - 1) << 23);
+}
+
+/* Element i of one group. */
+FUNCTION float block_value(int32_t dtype, GLOBAL const uint8_t *blocks, int64_t group, int32_t i) {
+    switch (dtype) {
+    case ASSAY_Q8_0:
+        return half_in(blocks + 34 * group) * (float)(int8_t)blocks[34 * group + 2 + i];
+    case ASSAY_Q4_0:
+        return half_in(blocks + 18 * group) *
+               (float)(nibble_of(blocks[18 * group + 2 + (i & 15)], i >> 4) - 8);
+    case ASSAY_Q4_K:
+        return q4_k_value(blocks + 144 * (group >> 3), (int32_t)(group & 7), i);
+    case ASSAY_Q6_K:
+        return q6_k_value(blocks + 210 * (group >> 3), (int32_t)(group & 7), i);
+    default:
+        return mxfp4_value(blocks + 17 * group, i);
+    }
+}
+
+SELDOM Real load_seldom(int32_t dtype, GLOBAL const char *data, int64_t index) {
+    GLOBAL const uint8_t *bytes = (GLOBAL const uint8_t *)data;
+    switch (dtype) {
+    case ASSAY_I8:
+        return (Real)(int8_t)bytes[index];
+    case ASSAY_U8:
+        return (Real)bytes[index];
+    case ASSAY_I32:
+        return (Real)((GLOBAL const int32_t *)data)[index];
+    case ASSAY_F8E4M3:
+        return (Real)float_from_e4m3(bytes[index]);
+    case ASSAY_F8E5M2:
+        return (Real)float_from_f16((uint16_t)(bytes[index] << 8));
+    default:
+        return (Real)block_value(dtype, bytes, index >> 5, (int32_t)(index & 31));
+    }
+}
+
+FUNCTION Real load_element(int32_t dtype, GLOBAL const char *data, int64_t index) {
+    switch (dtype) {
+#if REAL_BITS == 64
+    case ASSAY_F64:
+        return ((GLOBAL const double *)data)[index];
+#endif
+    case ASSAY_F32:
+        return (Real)((GLOBAL const float *)data)[index];
+    case ASSAY_F16:
+        return (Real)float_from_f16(((GLOBAL const uint16_t *)data)[index]);
+    case ASSAY_BF16:
+        return (Real)float_from_bf16(((GLOBAL const uint16_t *)data)[index]);
+    default:
+        return load_seldom(dtype, data, index);
+    }
+}
+
+/* To nearest even, within the bounds, and 0 for NaN. An i32 is written only from double. */
+FUNCTION int32_t integer_from(Real value, Real lowest, Real largest) {
+    const Real shifter = (Real)(REAL_BITS == 64 ? 0x1.8p52F : 0x1.8p23F);
+    Real held = value < lowest ? lowest : value;
+    held = held > largest ? largest : held;
+    return (int32_t)(value == value ? (held + shifter) - shifter : 0);
+}
+
+SELDOM void store_seldom(int32_t dtype, GLOBAL char *data, int64_t index, Real value) {
+    GLOBAL uint8_t *bytes = (GLOBAL uint8_t *)data;
+    switch (dtype) {
+    case ASSAY_I8:
+        bytes[index] = (uint8_t)integer_from(value, -128, 127);
+        break;
+    case ASSAY_U8:
+        bytes[index] = (uint8_t)integer_from(value, 0, 255);
+        break;
+    case ASSAY_F8E4M3:
+        bytes[index] = f8_from_float(NARROWABLE(value), 3, 448);
+        break;
+    case ASSAY_F8E5M2:
+        bytes[index] = f8_from_float(NARROWABLE(value), 2, 57344);
+        break;
+    default:
+        ((GLOBAL int32_t *)data)[index] = integer_from(value, (Real)-0x1p31F, (Real)0x1p31F - 1);
+        break;
+    }
+}
+
+/* Rounds once, to nearest even. */
+FUNCTION void store_element(int32_t dtype, GLOBAL char *data, int64_t index, Real value) {
+    switch (dtype) {
+#if REAL_BITS == 64
+    case ASSAY_F64:
+        ((GLOBAL double *)data)[index] = value;
+        break;
+#endif
+    case ASSAY_F32:
+        ((GLOBAL float *)data)[index] = (float)value;
+        break;
+    case ASSAY_F16:
+        ((GLOBAL uint16_t *)data)[index] = f16_from_float(NARROWABLE(value));
+        break;
+    case ASSAY_BF16:
+        ((GLOBAL uint16_t *)data)[index] = bf16_from_float(NARROWABLE(value));
+        break;
+    default:
+        store_seldom(dtype, data, index, value);
+        break;
+    }
+}
+
+#endif

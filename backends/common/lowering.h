@@ -1,0 +1,30 @@
+/* Restates a problem as work for one of our own few kernels. Only views change, never memory. */
+#pragma once
+
+#include "backends/common/basics.h"
+#include "backends/common/functions.h"
+
+typedef enum {
+    FAMILY_PRODUCT, /* a matmul; the mode is its triangle */
+    FAMILY_COPY,
+    FAMILY_MAP, /* a, perhaps b, and the output; the mode is the function */
+    FAMILY_REDUCE,
+    FAMILY_ROWS,
+    FAMILY_ROPE,
+    FAMILY_ATTENTION,
+    FAMILY_CONV,
+    FAMILY_GATHER,
+    FAMILY_COUNT,
+} Family;
+
+enum { MOST_STEPS = 2 };
+
+typedef struct {
+    Family family;
+    int32_t mode;
+    bool wide; /* it needs f64, which holds an i32 too */
+    int32_t step_count;
+    assay_problem steps[MOST_STEPS];
+} Lowered;
+
+assay_status lower(const assay_problem *problem, Lowered *lowered, assay_message *message);

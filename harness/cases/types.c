@@ -1,0 +1,84 @@
+#include "harness/cases/types.h"
+
+static const Dtype *implied_type(const Op *op, int32_t operand, const Dtype *shared) {
+    Role role = op->operands[operand].role;
+    if (role == ROLE_INDEX || (role == ROLE_SUM && shared->kind == KIND_INTEGER)) {
+        return dtype_of(ASSAY_I32);
+    }
+    if (shared->kind == KIND_BLOCK && operand > 0) {
+        return dtype_of(ASSAY_F32);
+    }
+    return role == ROLE_NORM ? dtype_part(shared) : shared;
+}
+
+static bool operand_takes(const Op *op, int32_t operand, const Dtype *dtype) {
+    if (op->operands[operand].role == ROLE_INDEX) {
+        return dtype->id == ASSAY_I32;
+    }
+    if ((op->operands[operand].refuses >> dtype->id & 1) != 0) {
+        return false;
+    }
+    return dtype->kind == KIND_BLOCK ? op->operands[operand].blocks_from_last > 0
+                                     : (op->kinds & dtype->kind) != 0;
+}
+
+bool op_takes_dtype(const Op *op, const Dtype *dtype) {
+    return operand_takes(op, 0, dtype);
+}
+
+/* Floats of any width mix, and with block formats. So do integers, but complex types do not. */
+static bool goes_with(const Op *op, const Dtype *own, const Dtype *implied) {
+    const Kind real = KIND_FLOAT | KIND_BLOCK;
+    if (own->kind == KIND_COMPLEX || implied->kind == KIND_COMPLEX) {
+        return own == implied;
+    }
+    return op->casts || ((own->kind & real) != 0) == ((implied->kind & real) != 0);
+}
+
+static bool check_operand(Case *item, int32_t operand, const Dtype *dtype, const Dtype *first,
+                          GError **error) {
+    const Op *op = item->op;
+    const char *name = op->operands[operand].name;
+    const Value *own = case_operand_key(item, operand, OPERAND_DTYPE);
+    const Value *blamed = own->line > 0 ? own : &item->values[SLOT_DTYPE];
+    if (!operand_takes(op, operand, dtype)) {
+        return case_fail(item, blamed, error, "%s takes no %s for %s", op->name, dtype->names[0],
+                         name);
+    }
+    if (!goes_with(op, dtype, implied_type(op, operand, first))) {
+        return case_fail(item, blamed, error, "%s cannot be %s when %s is %s", name,
+                         dtype->names[0], op->operands[0].name, first->names[0]);
+    }
+    const Value *conjugated = case_operand_key(item, operand, OPERAND_CONJ);
+    return !conjugated->set || dtype->kind == KIND_COMPLEX ||
+           case_fail(item, conjugated, error, "'conj' needs a complex dtype");
+}
+
+bool case_resolve_types(Case *item, GError **error) {
+    const Op *op = item->op;
+    Value *shared = &item->values[SLOT_DTYPE];
+    const Dtype *fallback = dtype_of(shared->set ? (assay_dtype)shared->integer : ASSAY_F32);
+    const Dtype *first = NULL;
+    for (int32_t operand = 0; operand < op->operand_count; operand++) {
+        Value *own = &item->values[operand_slot(operand, OPERAND_DTYPE)];
+        const Dtype *dtype =
+            own->set ? dtype_of((assay_dtype)own->integer) : implied_type(op, operand, fallback);
+        first = operand == 0 ? dtype : first;
+        if (!check_operand(item, operand, dtype, first, error)) {
+            return false;
+        }
+        own->integer = dtype->id;
+        own->set = dtype != implied_type(op, operand, first);
+        shared->integer = first->id;
+        assay_tensor *tensor = &item->problem.operands[operand];
+        *tensor = (assay_tensor){.dtype = dtype->id,
+                                 .element_size = dtype->size,
+                                 .block_length = MAX(dtype->block_length, 1),
+                                 .conjugated = case_operand_key(item, operand, OPERAND_CONJ)->set,
+                                 .is_index = op->operands[operand].role == ROLE_INDEX};
+        g_strlcpy(tensor->name, op->operands[operand].name, sizeof tensor->name);
+        g_strlcpy(tensor->dtype_name, dtype->names[0], sizeof tensor->dtype_name);
+    }
+    shared->set = shared->integer != ASSAY_F32;
+    return true;
+}

@@ -1,0 +1,175 @@
+/* The BLAS routines that are products: gemv, ger, syrk, dot, axpy and scal. */
+#include "harness/ops/product_op.h"
+
+/* netlib skips some products with a zero, so zeros are never planted beside NaN or infinity. */
+#define ZEROS_NOTE " Whether 0 times NaN or infinity counts is left open, and never tested."
+
+typedef struct {
+    ProductForm form;
+    int32_t ranks[MAX_OPERANDS];
+    int32_t sizes[MAX_OPERANDS][2]; /* keys; an operand of rank 0 is a vector of one element */
+} Routine;
+
+static bool shape(Case *item, GError **error) {
+    const Routine *routine = item->op->detail;
+    for (int32_t operand = 0; operand < item->op->operand_count; operand++) {
+        case_infer_sizes(item, operand, routine->sizes[operand], routine->ranks[operand]);
+    }
+    for (int32_t operand = 0; operand < item->op->operand_count; operand++) {
+        case_set_sizes(item, operand, routine->sizes[operand], routine->ranks[operand]);
+        if (routine->ranks[operand] == 0) {
+            case_set_shape(item, operand, &(int64_t){1}, 1);
+        }
+    }
+    return case_require_keys(item, error) && case_check_scalars(item, error);
+}
+
+/* A vector is a row. */
+static Matrix operand(const assay_problem *problem, int32_t index) {
+    return tensor_matrix(&problem->operands[index], 0);
+}
+
+static Product product(const assay_problem *problem, Matrix a, Matrix b, double beta) {
+    return (Product){a, b, operand(problem, problem->operand_count - 1),
+                     problem_scalar(problem, "alpha", 1), problem_scalar(problem, "beta", beta)};
+}
+
+static Product gemv(const assay_problem *problem, int64_t matrix) {
+    (void)matrix;
+    Product gemv = product(problem, operand(problem, 1), matrix_transposed(operand(problem, 0)), 0);
+    gemv.beta = gemv.a.columns > 0 ? gemv.beta : (Scalar){1, 0};
+    return gemv;
+}
+
+static Product ger(const assay_problem *problem, int64_t matrix) {
+    (void)matrix;
+    return product(problem, matrix_transposed(operand(problem, 0)), operand(problem, 1), 1);
+}
+
+static Product syrk(const assay_problem *problem, int64_t matrix) {
+    (void)matrix;
+    return product(problem, operand(problem, 0), matrix_transposed(operand(problem, 0)), 0);
+}
+
+static Product dot(const assay_problem *problem, int64_t matrix) {
+    (void)matrix;
+    return product(problem, operand(problem, 0), matrix_transposed(operand(problem, 1)), 0);
+}
+
+static Product axpy(const assay_problem *problem, int64_t matrix) {
+    (void)matrix;
+    static const float one[] = {1, 0};
+    Matrix x = operand(problem, 0);
+    return product(problem,
+                   (Matrix){dtype_of(x.dtype->kind == KIND_COMPLEX ? ASSAY_C64 : ASSAY_F32),
+                            (char *)one, 1, 1},
+                   x, 1);
+}
+
+static Product scal(const assay_problem *problem, int64_t matrix) {
+    Product scal = axpy(problem, matrix);
+    return (Product){scal.a, scal.b, scal.c, .beta = scal.alpha};
+}
+
+static bool always(const assay_problem *problem) {
+    (void)problem;
+    return true;
+}
+
+static void read_old_output(const assay_problem *problem, Tile tile, double *values) {
+    const assay_tensor planes = tensor_planes(problem_output(problem));
+    tile_read(&planes, tile, values);
+}
+
+static void evaluate_scal(const assay_problem *problem, const DataFacts *facts, Tile tile,
+                          const Expected *expected) {
+    product_op_evaluate(problem, facts, tile, expected);
+    g_autofree double *old = g_new0(double, (size_t)tile.columns);
+    read_old_output(problem, tile, old);
+    for (int64_t i = 0; i < tile.columns; i++) {
+        expected->residue[i] =
+            isfinite(old[i]) || expected->value[i] != 0 ? expected->residue[i] : OR_NAN;
+    }
+}
+
+/* With alpha = 0, x has numbers too, which only the special recipe leaves NaN among. */
+static bool scal_data(const assay_problem *problem, Recipe recipe, int32_t variant, Fill *fills) {
+    assay_problem scaling = *problem;
+    assay_key *alpha = (assay_key *)assay_find_key(&scaling, "alpha");
+    alpha->real = alpha->real != 0 ? alpha->real : 1;
+    return product_op_data(&scaling, recipe, variant, fills);
+}
+
+/* The diagonal's terms share a sign, so it gets the worst-case bound in place of 4 sqrt(k). */
+static void evaluate_syrk(const assay_problem *problem, const DataFacts *facts, Tile tile,
+                          const Expected *expected) {
+    product_op_evaluate(problem, facts, tile, expected);
+    g_autofree double *old = g_new0(double, (size_t)(tile.rows * tile.columns));
+    read_old_output(problem, tile, old);
+    double k = (double)MAX(problem->operands[0].shape[1], 1);
+    bool lower = assay_find_key(problem, "uplo")->integers[0] == UPLO_LOWER;
+    for (int64_t i = 0; i < tile.rows * tile.columns; i++) {
+        int64_t above = tile.column + i % tile.columns - (tile.row + i / tile.columns);
+        if (above == 0 && facts->cancelling) {
+            expected->scales[SCALE_ROUNDING][i] *= fmax(1, (k + 2) / (4 * sqrt(k)));
+        } else if (above != 0 && lower == (above > 0)) {
+            expected->value[i] = old[i];
+            expected->residue[i] = expected->scales[SCALE_ROUNDING][i] =
+                expected->scales[SCALE_FLUSHING][i] = 0;
+        }
+    }
+}
+
+#define SIZE_KEY(name, help)                                                                       \
+    { name, KEY_SIZE, help }
+
+static const Key gemv_keys[] = {SIZE_KEY("m", "rows of a"), SIZE_KEY("n", "columns of a"),
+                                ALPHA_KEYS("scales the product"), BETA_KEYS("scales the old y")};
+static const Key ger_keys[] = {SIZE_KEY("m", "rows of a"), SIZE_KEY("n", "columns of a"),
+                               ALPHA_KEYS("scales the product")};
+static const Key syrk_keys[] = {SIZE_KEY("n", "rows of a"), SIZE_KEY("k", "columns of a"),
+                                UPLO_KEY("the triangle of c that is written"),
+                                ALPHA_KEYS("scales the product"), BETA_KEYS("scales the old c")};
+static const Key dot_keys[] = {SIZE_KEY("n", "elements of x")};
+static const Key scaling_keys[] = {SIZE_KEY("n", "elements of x"), ALPHA_KEYS("scales x")};
+
+#define ROUTINE(...)                                                                               \
+    .kinds = KIND_FLOAT | KIND_COMPLEX, .shape = shape, .cost = product_op_cost,                   \
+    .allow = product_op_allow, .detail = &(const Routine) {                                        \
+        __VA_ARGS__                                                                                \
+    }
+#define PLAIN_PRODUCT                                                                              \
+    .memory_bound = true, .reads_output = product_op_reads_output, .data = product_op_data,        \
+    .evaluate = product_op_evaluate
+
+const Op blas_ops[] = {
+    {"gemv", "y = alpha a x + beta y",
+     "If beta is 0, y is not read; if alpha is 0, a and x are not. With n = 0, y is left as it is, "
+     "as in netlib." ZEROS_NOTE,
+     KEYS(gemv_keys), .operands = {{"a", "[m, n]", .conjugable = true}, {"x", "[n]"}, {"y", "[m]"}},
+     .operand_count = 3, .example = "m: 2, n: 3", PLAIN_PRODUCT,
+     ROUTINE({gemv, {1, 0, 2}, WITHOUT_ZEROS}, {2, 1, 1}, {{0, 1}, {1}, {0}})},
+    {"ger", "a = alpha x y' + a", "If alpha is 0, x and y are not read." ZEROS_NOTE, KEYS(ger_keys),
+     .operands = {{"x", "[m]"}, {"y", "[n]", .conjugable = true}, {"a", "[m, n]"}},
+     .operand_count = 3, .example = "m: 2, n: 3", PLAIN_PRODUCT,
+     ROUTINE({ger, {0, 1, 2}, WITHOUT_ZEROS}, {1, 1, 2}, {{0}, {1}, {0, 1}})},
+    {"syrk", "c = alpha a a' + beta c, in one triangle",
+     "The other triangle keeps its values. If beta is 0, c is not read; if alpha is 0, a is "
+     "not." ZEROS_NOTE,
+     KEYS(syrk_keys), .operands = {{"a", "[n, k]"}, {"c", "[n, n]"}}, .operand_count = 2,
+     .example = "n: 2, k: 3", .reads_output = product_op_reads_output, .data = product_op_data,
+     .evaluate = evaluate_syrk,
+     ROUTINE({syrk, {0, 0, 1}, WITHOUT_ZEROS}, {2, 2}, {{0, 1}, {0, 0}})},
+    {"dot", "result = sum(x y)", "With n = 0 it is 0." ZEROS_NOTE, KEYS(dot_keys),
+     .operands = {{"x", "[n]", .conjugable = true}, {"y", "[n]"}, {"result", "[1]"}},
+     .operand_count = 3, .example = "n: 3", PLAIN_PRODUCT,
+     ROUTINE({dot, {0, 1, 2}, WITHOUT_ZEROS}, {1, 1, 0})},
+    {"axpy", "y = alpha x + y", "If alpha is 0, x is not read.", KEYS(scaling_keys),
+     .operands = {{"x", "[n]"}, {"y", "[n]"}}, .operand_count = 2, .example = "n: 3", PLAIN_PRODUCT,
+     ROUTINE({axpy, {NO_OPERAND, 0, 1}}, {1, 1})},
+    {"scal", "x = alpha x", "If alpha is 0, NaN and infinity may become either 0 or NaN.",
+     KEYS(scaling_keys), .operands = {{"x", "[n]"}}, .operand_count = 1, .example = "n: 3",
+     .memory_bound = true, .reads_output = always, .data = scal_data, .evaluate = evaluate_scal,
+     ROUTINE({scal, {NO_OPERAND, NO_OPERAND, 0}}, {1})},
+    {0},
+};

@@ -1,0 +1,129 @@
+/* rms_norm and layer_norm, over rows of n. In units of the unit roundoff, to first order:
+ *
+ *   mean       errs by  M = (n + 4) mean |x|
+ *   variance   errs by  V = (n + 4) (variance + 2 deviation |mean|)
+ *   d = x - mean        M + 2 |x|
+ *   d / sqrt(variance + epsilon)     that, and |d| (V / 2 / (variance + epsilon) + 14), over the
+ * root
+ *
+ * V admits two passes and Welford's method. One pass, mean(x^2) - mean^2, errs by n mean^2, and so
+ * fails on offset data. rms_norm is the same with a mean of exactly 0. */
+#include "harness/ops/sum.h"
+
+enum { KEY_X_SHAPE, KEY_EPSILON };
+enum { X, SCALE, BIAS };
+
+static const Key keys[] = {
+    SHAPE_KEY("of x, such as 7 or 2x3x4", 1, ASSAY_MAX_RANK),
+    {"epsilon", KEY_SCALAR, "is added under the root", 1e-5, .alias = "eps"}};
+
+static bool shape(Case *item, GError **error) {
+    const Value *shape = case_take_shape(item, error);
+    for (int32_t operand = SCALE; shape != NULL && operand < item->op->operand_count - 1;
+         operand++) {
+        case_set_shape(item, operand, &shape->list[shape->count - 1], 1);
+    }
+    const Value *epsilon = case_key(item, KEY_EPSILON);
+    return shape != NULL && (epsilon->real >= 1e-30 ||
+                             case_fail(item, epsilon, error, "epsilon must be at least 1e-30"));
+}
+
+static bool data(const assay_problem *problem, Recipe recipe, int32_t variant, Fill *fills) {
+    const assay_tensor *x = &problem->operands[X];
+    const Dtype *dtype = dtype_of(x->dtype);
+    /* The squares of f16's wide data overflow f16, but not the accumulator. */
+    double up = fmin(dtype->largest / 2, 0x1p40);
+    const Fill choices[RECIPE_COUNT][2] = {
+        [RECIPE_EXACT] = {{FILL_INTEGERS, .scale = 15}},
+        [RECIPE_RANDOM] = {{FILL_UNIFORM, .scale = 1}},
+        [RECIPE_SPECIAL] = {{FILL_UNIFORM, .scale = 1,
+                             .specials = 1 + tensor_element_count(x) /
+                                                 (2 * MAX(x->shape[x->rank - 1], 1))}},
+        [RECIPE_WIDE] = {{FILL_UNIFORM, .scale = up}, {FILL_UNIFORM, .scale = 0x1p-8}},
+        [RECIPE_SUBNORMAL] = {{FILL_UNIFORM, .scale = dtype->smallest_normal}},
+        [RECIPE_OFFSET] = {{FILL_UNIFORM, .scale = 1, .mean = ldexp(1, dtype->precision / 2)}},
+        [RECIPE_TIES] = {{FILL_UNIFORM, .mean = 3}},
+        [RECIPE_EXTREME] = {{FILL_INTEGERS, .scale = fmin(up, 30000), .zeros = 0.9}},
+    };
+    fills[X] = choices[recipe][MIN(variant, 1)];
+    for (int32_t operand = SCALE; operand < problem->operand_count - 1; operand++) {
+        fills[operand] = (Fill){FILL_UNIFORM, .scale = 2};
+    }
+    return variant < 2 && fills[X].kind != FILL_POISON;
+}
+
+static void normalise_row(const assay_problem *problem, const double *weights, int64_t first,
+                          int64_t n, const Expected *expected) {
+    const double *x = expected->value + first;
+    bool centred = problem->operand_count > BIAS + 1;
+    Sum sum = {0};
+    for (int64_t j = 0; centred && j < n; j++) {
+        sum_add(&sum, x[j], 1);
+    }
+    long double mean = sum_value(&sum) / (long double)n;
+    long double variance = 0;
+    for (int64_t j = 0; j < n; j++) {
+        variance += ((long double)x[j] - mean) * ((long double)x[j] - mean);
+    }
+    variance /= (long double)n;
+    long double factor = 1 / sqrtl(variance + (long double)problem->keys[KEY_EPSILON].real);
+    double mean_size = sum.magnitude / (double)n;
+    double spread = ((double)variance + 2 * sqrt((double)variance) * fabs((double)mean)) *
+                    (double)(factor * factor) / 2;
+    double lost = 4 * dtype_of(problem->operands[X].dtype)->smallest_normal;
+    for (int64_t j = 0; j < n; j++) {
+        long double d = (long double)x[j] - mean;
+        double gain = fabs(weights[j]) * (double)factor;
+        double growing = gain * (mean_size + fabs((double)d) * spread);
+        double fixed = gain * (2 * fabs(x[j]) + 14 * fabs((double)d)) + 2 * fabs(weights[n + j]);
+        expected->scales[SCALE_FLUSHING][first + j] = gain * lost;
+        expected->scales[SCALE_NARROWING][first + j] = 2 * growing + fixed / 2;
+        expect(expected, first + j,
+               d * factor * (long double)weights[j] + (long double)weights[n + j],
+               (double)(n + 4) * growing + fixed);
+        /* A mean of subnormals is rounded to one of them. */
+        expected->scales[SCALE_ROUNDING][first + j] +=
+            centred ? gain * (double)n * problem_working_type(problem)->smallest_normal : 0;
+    }
+}
+
+static void evaluate(const assay_problem *problem, const DataFacts *facts, Tile tile,
+                     const Expected *expected) {
+    (void)facts;
+    g_autofree double *weights = g_new0(double, 2 * (size_t)tile.columns);
+    for (int32_t operand = SCALE; operand < problem->operand_count - 1; operand++) {
+        tensor_read(&problem->operands[operand], weights + (operand - SCALE) * tile.columns);
+    }
+    tile_read(&problem->operands[X], tile, expected->value);
+    for (int64_t row = 0; row < tile.rows; row++) {
+        normalise_row(problem, weights, row * tile.columns, tile.columns, expected);
+    }
+}
+
+/* x scale may underflow before it is divided by the root. */
+static Allowance allow(const assay_problem *problem, const DataFacts *facts,
+                       const assay_arithmetic *arithmetic) {
+    Allowance allowance = allow_by_scales(problem, facts, arithmetic, 1);
+    allowance.floor *= 2 + facts->largest[SCALE] + 1 / sqrt(problem->keys[KEY_EPSILON].real);
+    return allowance;
+}
+
+#define DRIVEN                                                                                     \
+    KEYS(keys), .kinds = KIND_FLOAT, .memory_bound = true, .whole_rows = true,                     \
+                .example = "shape: 3", .shape = shape, .cost = streaming_cost, .data = data,       \
+                .evaluate = evaluate, .allow = allow
+
+const Op norm_ops[] = {
+    {"rms_norm", "y = x / sqrt(mean(x^2) + epsilon) scale, along the last axis",
+     "A NaN makes its row NaN. An infinity becomes NaN, and the rest of its row 0.",
+     .operands = {{"x", "[shape]"}, {"scale", "[last axis]"}, {"y", "[shape]"}}, .operand_count = 3,
+     DRIVEN},
+    {"layer_norm",
+     "y = (x - mean(x)) / sqrt(variance(x) + epsilon) scale + bias, along the last axis",
+     "The variance divides by n, and must survive a mean far above the spread. NaN or infinity "
+     "makes its row NaN.",
+     .operands =
+         {{"x", "[shape]"}, {"scale", "[last axis]"}, {"bias", "[last axis]"}, {"y", "[shape]"}},
+     .operand_count = 4, DRIVEN},
+    {0},
+};

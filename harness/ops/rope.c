@@ -1,0 +1,87 @@
+/* rope: turns pairs of elements by given angles. Each output is a sum of two products (sum.h). */
+#include "harness/ops/product.h"
+#include "harness/ops/sum.h"
+
+enum { KEY_X_SHAPE, KEY_INTERLEAVED, KEY_TURNED };
+enum { X, COS, SIN, Y };
+
+static const Key keys[] = {
+    SHAPE_KEY("of x, ending in positions x head size", 2, ASSAY_MAX_RANK),
+    FLAG_KEY("interleaved", "pairs are neighbours, not half the turned elements apart"),
+    {"rotary_embedding_dim", KEY_INTEGER, "how many elements of a head are turned",
+     .most = MAX_SIZE, .alias = "turned", .inferred = "all"},
+};
+
+static bool shape(Case *item, GError **error) {
+    const Value *shape = case_take_shape(item, error);
+    if (shape == NULL) {
+        return false;
+    }
+    Value *turned = case_key(item, KEY_TURNED);
+    int64_t head = shape->list[shape->count - 1];
+    turned->integer = turned->set ? turned->integer : head;
+    turned->set = turned->integer != head;
+    for (int32_t operand = COS; operand <= SIN; operand++) {
+        case_set_shape(item, operand,
+                       (int64_t[]){shape->list[shape->count - 2], turned->integer / 2}, 2);
+    }
+    return (turned->integer % 2 == 0 && turned->integer <= head) ||
+           case_fail(item, turned->set ? turned : shape, error,
+                     "rope turns an even number of elements, up to the head's size");
+}
+
+/* The tables need not hold true cosines, and integers in them make the results exact. */
+static bool data(const assay_problem *problem, Recipe recipe, int32_t variant, Fill *fills) {
+    bool more = product_data_for(problem, X, COS, 2, recipe, variant, fills);
+    fills[SIN] = fills[COS];
+    if (dtype_of(problem->operands[SIN].dtype)->largest < fills[SIN].scale) {
+        fills[SIN].scale = dtype_of(problem->operands[SIN].dtype)->largest;
+    }
+    return more;
+}
+
+static void evaluate(const assay_problem *problem, const DataFacts *facts, Tile tile,
+                     const Expected *expected) {
+    (void)facts;
+    int64_t pairs = problem->keys[KEY_TURNED].integers[0] / 2;
+    bool interleaved = problem->keys[KEY_INTERLEAVED].integers[0] != 0;
+    g_autofree double *cosines = g_new0(double, (size_t)(tile.rows * pairs));
+    g_autofree double *sines = g_new0(double, (size_t)(tile.rows * pairs));
+    tile_read(&problem->operands[COS], (Tile){0, tile.row, tile.rows, 0, pairs}, cosines);
+    tile_read(&problem->operands[SIN], (Tile){0, tile.row, tile.rows, 0, pairs}, sines);
+    tile_read(&problem->operands[X], tile, expected->value);
+    for (int64_t i = 0; i < tile.rows * pairs; i++) {
+        int64_t first = i / pairs * tile.columns + i % pairs * (interleaved ? 2 : 1);
+        const int64_t places[] = {first, first + (interleaved ? 1 : pairs)};
+        const double x[] = {expected->value[places[0]], expected->value[places[1]]};
+        for (int32_t which = 0; which < 2; which++) {
+            Sum sum = {0};
+            sum_add(&sum, x[which], cosines[i]);
+            sum_add(&sum, x[1 - which], which == 0 ? -sines[i] : sines[i]);
+            expect(expected, places[which], sum_value(&sum), sum_error(&sum, 1, false));
+            expected->scales[SCALE_NARROWING][places[which]] = 2 * sum.magnitude;
+        }
+    }
+}
+
+static Allowance allow(const assay_problem *problem, const DataFacts *facts,
+                       const assay_arithmetic *arithmetic) {
+    Allowance allowance = allow_by_scales(problem, facts, arithmetic, 2);
+    allowance.exact = sums_are_exact(facts, arithmetic, 2, 2);
+    return allowance;
+}
+
+const Op rope_ops[] = {
+    {"rope", "(y1, y2) = (x1 cos - x2 sin, x2 cos + x1 sin), for each pair in a head",
+     "As in ONNX's RotaryEmbedding, the cosines and sines are inputs. Elements past the turned "
+     "ones are copied. NaN and infinity spread within a pair.",
+     KEYS(keys),
+     .operands = {{"x", "[shape]"},
+                  {"cos", "[positions, turned / 2]"},
+                  {"sin", "[positions, turned / 2]"},
+                  {"y", "[shape]"}},
+     .operand_count = 4, .kinds = KIND_FLOAT, .memory_bound = true, .whole_rows = true,
+     .example = "shape: 2x4", .shape = shape, .cost = streaming_cost, .data = data,
+     .evaluate = evaluate, .allow = allow},
+    {0},
+};

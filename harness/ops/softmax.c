@@ -1,0 +1,115 @@
+#include "harness/ops/softmax.h"
+
+enum { KEY_X_SHAPE, KEY_SCALE, KEY_CAUSAL };
+enum { X, Y };
+
+static const Key keys[] = {SHAPE_KEY("of x, such as 7 or 2x3x4", 1, ASSAY_MAX_RANK),
+                           {"scale", KEY_SCALAR, "multiplies x first", .fallback = 1},
+                           CAUSAL_KEYS};
+
+bool case_check_mask(Case *item, int32_t key, GError **error) {
+    return case_key(item, key)->set || !case_key(item, key + 1)->set ||
+           case_fail(item, case_key(item, key + 1), error, "'past' needs 'is_causal: true'");
+}
+
+int64_t visible_columns(const assay_problem *problem, int64_t row, int64_t columns) {
+    const assay_key *causal = assay_find_key(problem, "is_causal");
+    return causal->integers[0] != 0 ? CLAMP(row + causal[1].integers[0] + 1, 0, columns) : columns;
+}
+
+double softmax_weights(long double *z, double *errors, int64_t count, bool wide) {
+    long double largest = -HUGE_VALL;
+    for (int64_t j = 0; j < count; j++) {
+        largest = z[j] > largest || isnan(z[j]) ? z[j] : largest;
+    }
+    bool masked = largest == -HUGE_VALL;
+    long double sum = 0;
+    double mean_error = 0;
+    for (int64_t j = 0; j < count; j++) {
+        long double argument = masked ? z[j] : z[j] - largest;
+        double error = 2 * (fabs((double)z[j]) + fabs((double)largest) - (double)argument) + 6;
+        z[j] = wide ? expl(argument) : (long double)exp((double)argument);
+        errors[j] = z[j] != 0 ? errors[j] + error : 0;
+        sum += z[j];
+        mean_error += (double)z[j] * errors[j];
+    }
+    for (int64_t j = 0; j < count && !masked; j++) {
+        z[j] /= sum;
+    }
+    return masked ? -1 : mean_error / (double)sum + (double)count + 6 + 8 * log2((double)count);
+}
+
+static bool shape(Case *item, GError **error) {
+    return case_take_shape(item, error) != NULL && case_check_mask(item, KEY_CAUSAL, error);
+}
+
+/* Without its maximum subtracted, `offset` data overflows exp, or else underflows it everywhere. */
+static bool data(const assay_problem *problem, Recipe recipe, int32_t variant, Fill *fills) {
+    const assay_tensor *x = &problem->operands[X];
+    const Dtype *dtype = dtype_of(x->dtype);
+    int64_t count = tensor_element_count(x);
+    double far = fmin(dtype->precision > FLT_MANT_DIG ? 1000 : 200, dtype->largest / 2);
+    const Fill choices[RECIPE_COUNT][2] = {
+        [RECIPE_EXACT] = {{FILL_INTEGERS, .scale = 15}},
+        [RECIPE_RANDOM] = {{FILL_UNIFORM, .scale = 3}},
+        [RECIPE_SPECIAL] = {{FILL_UNIFORM, .scale = 3, .specials = count,
+                             .without = WITHOUT_NAN | WITHOUT_PLUS_INFINITY | WITHOUT_ZEROS},
+                            {FILL_UNIFORM, .scale = 3,
+                             .specials = 1 + count / (2 * MAX(x->shape[x->rank - 1], 1))}},
+        [RECIPE_WIDE] = {{FILL_UNIFORM, .scale = far}, {FILL_UNIFORM, .scale = 0x1p-5}},
+        [RECIPE_SUBNORMAL] = {{FILL_UNIFORM, .scale = dtype->smallest_normal}},
+        [RECIPE_OFFSET] = {{FILL_UNIFORM, .scale = 4, .mean = far},
+                           {FILL_UNIFORM, .scale = 4, .mean = -far}},
+        [RECIPE_TIES] = {{FILL_INTEGERS, .scale = 1}},
+        [RECIPE_EXTREME] = {{FILL_INTEGERS, .scale = fmin(dtype->largest, 30000)}},
+    };
+    fills[X] = choices[recipe][MIN(variant, 1)];
+    return variant < 2 && fills[X].kind != FILL_POISON;
+}
+
+static void evaluate(const assay_problem *problem, const DataFacts *facts, Tile tile,
+                     const Expected *expected) {
+    (void)facts;
+    const Dtype *working = problem_working_type(problem);
+    double tiny = working->smallest_normal / dtype_unit_roundoff(working); /* exp may flush */
+    g_autofree long double *z = g_new0(long double, (size_t)tile.columns);
+    g_autofree double *errors = g_new(double, (size_t)tile.columns);
+    tile_read(&problem->operands[X], tile, expected->value);
+    for (int64_t row = 0; row < tile.rows; row++) {
+        int64_t first = row * tile.columns;
+        int64_t visible = visible_columns(problem, tile.row + row, tile.columns);
+        bool hides_nan = false; /* which a mask that is added leaves there */
+        for (int64_t j = 0; j < tile.columns; j++) {
+            z[j] = (long double)problem->keys[KEY_SCALE].real *
+                   (long double)expected->value[first + j];
+            errors[j] = 0;
+            hides_nan |= j >= visible && !(z[j] < HUGE_VALL);
+        }
+        double normalising = softmax_weights(z, errors, visible, working->id == ASSAY_F64);
+        for (int64_t j = 0; j < tile.columns; j++) {
+            double p = j < visible ? (double)z[j] : 0;
+            expect(expected, first + j, j < visible ? z[j] : 0,
+                   p > 0 ? p * (errors[j] + normalising) + tiny : 0);
+            expected->scales[SCALE_NARROWING][first + j] = p * (2 * errors[j] + 2);
+            if (hides_nan || !(normalising >= 0)) {
+                expected->residue[first + j] = OR_NAN;
+            }
+        }
+    }
+}
+
+static Allowance allow(const assay_problem *problem, const DataFacts *facts,
+                       const assay_arithmetic *arithmetic) {
+    return allow_by_scales(problem, facts, arithmetic, 1);
+}
+
+const Op softmax_ops[] = {
+    {"softmax", "y = exp(scale x) / sum(exp(scale x)) along the last axis",
+     "Masked elements and -infinity give 0. A row with nothing else may be all 0 or all NaN. NaN "
+     "or +infinity makes its row NaN, and may do so from behind the mask. Another axis is only "
+     "another layout.",
+     KEYS(keys), .operands = {{"x", "[shape]"}, {"y", "[shape]"}}, .operand_count = 2,
+     .kinds = KIND_FLOAT, .memory_bound = true, .whole_rows = true, .example = "shape: 3",
+     .shape = shape, .cost = streaming_cost, .data = data, .evaluate = evaluate, .allow = allow},
+    {0},
+};

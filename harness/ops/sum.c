@@ -1,0 +1,40 @@
+#include "harness/ops/sum.h"
+
+Allowance allow_by_scales(const assay_problem *problem, const DataFacts *facts,
+                          const assay_arithmetic *arithmetic, double terms) {
+    const Dtype *accumulator = dtype_of(arithmetic->accumulator);
+    Allowance allowance = {
+        .weights = {dtype_unit_roundoff(accumulator), arithmetic->flushes_subnormals}};
+    allowance.weights[SCALE_ROUNDING] *= arithmetic->truncates ? 2 + sqrt(terms) / 16 : 1;
+    allowance.floor = terms * dtype_smallest_subnormal(accumulator);
+
+    /* A value that is flushed or narrowed loses up to `lost`, and another operand magnifies that.
+     */
+    double lost = 0;
+    double largest = 1;
+    for (int32_t i = 0; i < problem->operand_count; i++) {
+        const Dtype *dtype = dtype_of(problem->operands[i].dtype);
+        if (dtype->kind != KIND_INTEGER) {
+            lost = fmax(lost, arithmetic->flushes_subnormals ? dtype->smallest_normal : 0);
+            largest = fmax(largest, terms > 1 ? facts->largest[i] : 0);
+        }
+    }
+    const Dtype *const narrower[] = {dtype_of(arithmetic->operands),
+                                     dtype_of(arithmetic->intermediates)};
+    for (size_t i = 0; i < G_N_ELEMENTS(narrower); i++) {
+        if (narrower[i] != NULL) {
+            allowance.weights[SCALE_NARROWING] += dtype_unit_roundoff(narrower[i]);
+            lost = fmax(lost, dtype_smallest_subnormal(narrower[i]));
+        }
+    }
+    allowance.floor += terms * (lost * largest);
+    return allowance;
+}
+
+bool sums_are_exact(const DataFacts *facts, const assay_arithmetic *arithmetic, double terms,
+                    int32_t factors) {
+    double reach =
+        terms * facts->largest[0] * (factors > 1 ? fmax(facts->largest[1], facts->largest[2]) : 1);
+    return facts->integers && reach * dtype_unit_roundoff(dtype_of(arithmetic->accumulator)) <= 1 &&
+           arithmetic->operands == ASSAY_NO_DTYPE && arithmetic->intermediates == ASSAY_NO_DTYPE;
+}
