@@ -21,7 +21,8 @@ harness_sources = report_sources + files(
   'runner/subject.c',
   'triage/dump.c', 'triage/groups.c', 'triage/inquest.c', 'triage/rule.c', 'triage/shrink.c',
   'commands/backends.c', 'commands/campaign.c', 'commands/fuzz.c', 'commands/list.c',
-  'commands/ops.c', 'commands/options.c', 'commands/report.c', 'commands/run.c',
+  'commands/ops.c', 'commands/ops_page.c', 'commands/options.c', 'commands/report.c',
+  'commands/run.c',
 )
 
 worker_sources = files(

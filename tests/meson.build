@@ -3,9 +3,10 @@ if not criterion.found()
   subdir_done()
 endif
 
-faults = files('backends/faulty/fault.c', 'backends/faulty/memory.c', 'backends/faulty/module.c',
-  'backends/faulty/numbers.c', 'backends/faulty/shapes.c', 'backends/faulty/state.c')
-sound = '-DSOUND_MODULE="@0@"'.format(meson.project_build_root() / 'backends/simd.so')
+faults = files('backends/faulty/fault.c', 'backends/faulty/layers.c', 'backends/faulty/memory.c',
+  'backends/faulty/module.c', 'backends/faulty/numbers.c', 'backends/faulty/ops.c',
+  'backends/faulty/shapes.c', 'backends/faulty/state.c')
+sound = '-DMODULES="@0@"'.format(meson.project_build_root() / 'backends')
 foreach name, parts : {
   'faulty': [faults, sound],
   'faulty-device': [faults, [sound, '-DON_DEVICE']],
@@ -23,9 +24,9 @@ endif
 
 unit_sources = files('support.c',
   'harness/base/text.c', 'harness/cases/expansion.c', 'harness/cases/refusals.c',
-  'harness/judge/judge.c', 'harness/tensors/dtype.c', 'harness/tensors/npy.c',
-  'harness/triage/shrink.c', 'reports/results_file.c')
-unit_parts = [harness, criterion]
+  'harness/judge/judge.c', 'harness/ops/functions.c', 'harness/tensors/dtype.c',
+  'harness/tensors/npy.c', 'harness/triage/shrink.c', 'reports/results_file.c')
+unit_parts = [harness, criterion, dependency('mpfr', include_type: 'system')]
 if 'cuda' in modules
   unit_sources += files('backends/cuda/nvrtc.c')
   unit_parts += nvrtc

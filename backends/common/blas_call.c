@@ -23,7 +23,10 @@ static void name_routine(BlasCall *call, const assay_problem *problem, const cha
     static const char *const letters[] = {
         [ASSAY_F32] = "s", [ASSAY_F64] = "d", [ASSAY_C64] = "c", [ASSAY_C128] = "z"};
     bool imaginary = is_complex(call->dtype);
-    bool alike = imaginary ? call->routine != BLAS_SUM : is_all_of_type(problem, call->dtype);
+    assay_dtype result = output_of(problem)->dtype;
+    bool alike = imaginary ? result == call->dtype || call->routine == BLAS_IAMAX ||
+                                 result == (call->dtype == ASSAY_C64 ? ASSAY_F32 : ASSAY_F64)
+                           : is_all_of_type(problem, call->dtype);
     if (!alike || call->dtype >= COUNT_OF(letters) || letters[call->dtype] == NULL) {
         return;
     }

@@ -58,19 +58,23 @@ static assay_status compile_kernel(Device *device, const Launch *launch, assay_m
                : status;
 }
 
-/* Runtimes finish compiling at the first launch, and libraries at a routine's first call of each
- * kind. That belongs here, where it is not timed and may be slow. */
+/* Runtimes finish compiling at the first launch of each size, and libraries at a routine's first
+ * call of each kind. That belongs here, where it is not timed and may be slow. */
 static assay_status fill_plan(Device *device, const assay_problem *problem, Plan *plan,
                               assay_message *message) {
     assay_status status = make_plan(device, problem, plan, &(assay_arithmetic){0}, message);
     bool first_time = plan->launch_count == 0;
     for (int32_t i = 0; i < plan->launch_count && status == ASSAY_OK; i++) {
         const Launch *launch = &plan->launches[i];
-        if (launch->arguments.groups > 0 &&
-            device->kernels[launch->kernel][launch->variant] == NULL) {
-            first_time = true;
+        uint64_t *launched = &device->launched[launch->kernel][launch->variant];
+        uint64_t size = launch->arguments.groups > 0
+                            ? UINT64_C(1) << __builtin_clz((unsigned)launch->arguments.groups)
+                            : 0;
+        if (size != 0 && device->kernels[launch->kernel][launch->variant] == NULL) {
             status = compile_kernel(device, launch, message);
         }
+        first_time |= (size & ~*launched) != 0;
+        *launched |= size;
     }
     status = status == ASSAY_OK && first_time ? device_run(device, problem, plan, message) : status;
     return status == ASSAY_OK && first_time ? device->wait(device, message) : status;

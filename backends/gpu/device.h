@@ -35,6 +35,7 @@ typedef struct {
     pthread_mutex_t lock;
     void *programs[FILE_COUNT][VARIANT_COUNT];
     void *kernels[KERNEL_COUNT][VARIANT_COUNT];
+    uint64_t launched[KERNEL_COUNT][VARIANT_COUNT]; /* a bit for each power of two of groups */
 } Device;
 
 assay_status device_query(void *self, const assay_problem *problem, assay_arithmetic *arithmetic,

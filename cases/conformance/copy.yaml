@@ -1,7 +1,6 @@
 anchors:
-  - &all-types [f32, f64, f16, bf16]
-  - &types [f32, f32, f64, f16, bf16]
-  - &edges [1..9, 15..17, 31..33, 63..65, 127..129]
+  - &all-types [f32, f64, f16, bf16, f8e4m3, f8e5m2, i8, u8, i32]
+  - &types [f32, f32, f32, f64, f64, f16, bf16, i8]
 
 defaults: {op: copy, tags: [conformance], dtype: *types}
 
@@ -64,6 +63,14 @@ cases:
     x: {dtype: *all-types}
     y: {dtype: *all-types}
 
+  - name: dequantize          # every nibble and scale of each block format, in its place
+    dtype: [q8_0, q4_0, q4_K, q6_K, mxfp4]
+    x: {pad: [0, 1], offset: [0, 1]}
+    y: {dtype: [f32, f16, f64]}
+    data: [default, wide, subnormal]
+    with: [{shape: [256, 2x3x512]}, {shape: 19x768, axes: [[0, 1], [1, 0]]}]
+    sample: 150
+
   - name: long-axis           # 16-bit counters, and limits on a launch's size
     dtype: [f32, f16]
     with:
@@ -95,4 +102,4 @@ cases:
     data: exact
     with:
       - {dtype: f32, shape: 2^15+3x2^14+5, axes: [1, 0]}
-      - {dtype: f16, shape: 2^31+5}
+      - {dtype: i8, shape: 2^31+5}

@@ -39,3 +39,24 @@ cases:
     dtype: [f32, f64, f16, bf16]
     shape: 1000x1000
     axes: [1, 0]
+
+  - name: blas
+    dtype: [f32, c64]
+    with:
+      - {op: [gemv, ger, trsm], m: 67, n: 45}
+      - {op: syrk, n: 35, k: 19}
+      - {op: [dot, axpy, scal, nrm2, asum, iamax], n: 1003}
+
+  - name: arrays
+    op: [neg, abs, sqrt, rsqrt, exp, log, sin, cos, tanh, erf, sigmoid, relu, gelu, silu,
+         add, sub, mul, div, minimum, maximum, swiglu,
+         sum, mean, max, argmax, softmax, rms_norm, layer_norm, rope]
+    shape: 65x130
+
+  - name: layers
+    with:
+      - {op: attention, q_num_heads: 4, kv_num_heads: 2, q_length: 33, kv_length: 33, head_size: 64, is_causal: true}
+      - {op: conv2d, shape: 1x8x15x17, m: 12, kernel_shape: 3, pads: 1}
+      - {op: gather, shape: 50x67, count: 9}
+      - {op: concat, shape: 5x67, length: 9}
+      - {op: matmul, dtype: [q8_0, q4_0, q4_K, q6_K, mxfp4, f8e4m3, i8], m: 33, n: 5, k: 512}

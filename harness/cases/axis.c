@@ -207,8 +207,8 @@ static bool refuse_ambiguous_shape(const AxisReader *reader, const Key *key, con
         g_string_append_printf(as_several, "%s[%s]", i > 0 ? ", " : "", node->items[i]->text);
     }
     return document_fail(reader->document, node, reader->error,
-                         "this %s is ambiguous: write %s for one %s, or [%s] for several",
-                         key->name, as_one->str, key->name, as_several->str);
+                         "'%s' is ambiguous here: write %s for one case, or [%s] for several",
+                         key->name, as_one->str, as_several->str);
 }
 
 Space *axis_read(const AxisReader *reader, const Key *key, int32_t slot, const Node *node) {

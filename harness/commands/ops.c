@@ -1,38 +1,16 @@
-#include "harness/base/text.h"
+#include "harness/commands/ops_page.h"
 #include "harness/commands/options.h"
 #include "reports/console.h"
 #include "reports/tally.h"
 
 enum { TEXT_WIDTH = 96 };
 
-static void append_default(GString *text, const Key *key, bool of_operand) {
-    if (key->type == KEY_SIZE || key->required) {
-        g_string_append(text, "required");
-    } else if (key->type == KEY_INTEGER || key->type == KEY_SCALAR) {
-        text_append_real(text, key->fallback);
-    } else if (key->type == KEY_CHOICE) {
-        g_string_append(text, key->choices[0]);
-    } else if (key->type == KEY_DTYPE && !of_operand) {
-        g_string_append(text, "f32");
-    } else if (key->type == KEY_ORDER) {
-        g_string_append(text, "row");
-    } else {
-        g_string_append(text, key->type == KEY_AXES ? "identity" : "none");
-    }
-}
-
-static void print_key(const Key *key, const char *group, bool of_operand) {
+static void print_key(const Key *key, const char *group) {
     g_autofree char *name =
         g_strjoin(".", group != NULL ? group : key->name, group != NULL ? key->name : NULL, NULL);
-    g_autoptr(GString) fallback = g_string_new(NULL);
-    append_default(fallback, key, of_operand);
-    console_print(INK_PLAIN, "  %-16s%-10s%s", name, fallback->str, key->help);
-    for (size_t i = 1; key->choices != NULL && key->choices[2] != NULL && key->choices[i] != NULL;
-         i++) {
-        console_print(INK_PLAIN, "%s%s", i == 1 ? ": " : ", ", key->choices[i]);
-    }
-
-    console_print(INK_PLAIN, "\n");
+    g_autofree char *fallback = key_default(key);
+    g_autofree char *help = key_help(key);
+    console_print(INK_PLAIN, "  %-21s%-9s %s\n", name, fallback, help);
 }
 
 static void print_wrapped(const char *text) {
@@ -52,9 +30,10 @@ static void print_op(const Op *op, bool with_notes) {
     for (int32_t i = 0; i < op->operand_count; i++) {
         console_print(INK_PLAIN, " %s%s", op->operands[i].name, op->operands[i].shape);
     }
-    console_print(INK_PLAIN, "\n");
+    g_autofree char *dtypes = op_dtype_names(op);
+    console_print(INK_PLAIN, "; in %s\n", dtypes);
     for (int32_t i = 0; i < op->key_count; i++) {
-        print_key(&op->keys[i], NULL, false);
+        print_key(&op->keys[i], NULL);
     }
     if (with_notes) {
         print_wrapped(op->notes);
@@ -63,10 +42,15 @@ static void print_op(const Op *op, bool with_notes) {
 }
 
 static void print_shared_keys(const Op *op) {
-    console_print(INK_BOLD, "Keys of any op");
+    console_print(INK_BOLD, "Dtypes");
+    console_print(INK_PLAIN, "\n ");
+    for (const Dtype *const *dtype = dtypes_stored(); *dtype != NULL; dtype++) {
+        console_print(INK_PLAIN, " %s", (*dtype)->names[0]);
+    }
+    console_print(INK_BOLD, "\n\nKeys of any op");
     console_print(INK_PLAIN, "\n");
     for (int32_t slot = 0; slot < COMMON_KEYS; slot++) {
-        print_key(op_slot_key(op, slot), op_slot_group(op, slot), false);
+        print_key(op_slot_key(op, slot), op_slot_group(op, slot));
     }
     console_print(INK_BOLD, "\nKeys of an operand");
     console_print(INK_PLAIN, "\n");
@@ -76,12 +60,24 @@ static void print_shared_keys(const Op *op) {
             found = op_slot_key(op, operand_slot(operand, key));
         }
         if (found != NULL) {
-            print_key(found, NULL, true);
+            print_key(found, NULL);
         }
     }
 }
 
+static int print_page(const Options *options, GError **error) {
+    g_auto(Roster) roster = {0};
+    if (!roster_open(&roster, options->backends, error) || !roster_require(&roster, error)) {
+        return EXIT_UNDONE;
+    }
+    ops_page_print(&roster);
+    return EXIT_WELL;
+}
+
 static int ops(const Options *options, GError **error) {
+    if (options->markdown) {
+        return print_page(options, error);
+    }
     g_autoptr(GPtrArray) named = g_ptr_array_new_null_terminated(1, NULL, TRUE);
     if (!filters_find_ops(
             &(Filters){.ops = *options->arguments != NULL ? options->arguments : NULL}, named,
@@ -101,6 +97,8 @@ const Command ops_command = {
     .arguments = "[OP]",
     .summary = "Describe the ops, their keys and their defaults.",
     .examples = "  assay ops\n"
-                "  assay ops matmul\n",
+                "  assay ops matmul\n"
+                "  assay ops --markdown -b ./mine.so\n",
+    .takes = TAKES_BACKENDS | TAKES_MARKDOWN,
     .run = ops,
 };

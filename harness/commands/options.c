@@ -77,6 +77,9 @@ static GArray *entries_for(uint32_t takes, Options *options, Numbers *numbers) {
           "Time to spend on each group of failures; default: 3", "SECONDS"}},
         {TAKES_CHECKING,
          {"dump", 0, 0, ONE, &options->dump, "Save failing operands here, as .npy files", "DIR"}},
+        {TAKES_MARKDOWN,
+         {"markdown", 0, 0, FLAG, &options->markdown, "Print a page, with what each backend takes",
+          NULL}},
         {TAKES_BACKENDS,
          {"verbose", 'v', 0, FLAG, &options->verbose, "Show what backends print", NULL}},
     };

@@ -11,6 +11,7 @@ enum {
     TAKES_OUTPUT = 1 << 3,
     TAKES_CHECKING = 1 << 4,
     TAKES_REPEAT = 1 << 5,
+    TAKES_MARKDOWN = 1 << 6,
 };
 
 typedef struct {
@@ -29,7 +30,7 @@ typedef struct {
     double timeout;  /* likewise */
     double duration; /* likewise */
     double shrink;
-    gboolean fail_fast, strict, verbose;
+    gboolean fail_fast, strict, verbose, markdown;
 } Options;
 
 typedef struct {

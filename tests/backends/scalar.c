@@ -143,8 +143,11 @@ static assay_status open_backend(const assay_config *config, void **self,
 static assay_status query(void *self, const assay_problem *problem, assay_arithmetic *arithmetic,
                           assay_message *message) {
     (void)self;
-    if (!assay_is_op(problem, "matmul") ||
-        element_count(output_of(problem)) * gemm_of(problem).k > MOST_TERMS) {
+    bool floats = assay_is_op(problem, "matmul");
+    for (int32_t i = 0; i < problem->operand_count; i++) {
+        floats &= dtype_of(problem->operands[i].dtype)->kind == KIND_FLOAT;
+    }
+    if (!floats || element_count(output_of(problem)) * gemm_of(problem).k > MOST_TERMS) {
         return assay_say(message, ASSAY_UNSUPPORTED, "it takes only small products");
     }
     if (declares) {

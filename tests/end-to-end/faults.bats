@@ -4,13 +4,14 @@ load common
 # catches MODULE FILE: each fault that the file plants.
 catches() {
     local missed=0 fault faults
-    faults=$(grep -oP '^FAULT\(\K\w+' "$root/tests/backends/faulty/$2")
+    faults=$(tr -d ' \n' <"$root/tests/backends/faulty/$2" | grep -oP 'FAULT\(\K\w+,"\w+')
     [[ -n $faults ]]
     for fault in $faults; do
-        local timeout=60
+        local op=${fault#*\"} timeout=60
+        fault=${fault%,*}
         [[ $fault != deadlock ]] || timeout=1
-        run assay run conformance -b "$1:fault=$fault,rest=decline" --fail-fast --shrink 0 \
-            --timeout $timeout -o r.jsonl
+        run assay run conformance --op "$op" -b "$1:fault=$fault,rest=decline" --fail-fast \
+            --shrink 0 --timeout $timeout -o r.jsonl
         # shellcheck disable=SC2016
         if ((status != 1)) || ! holds '(run.backends[0].properties.reasons | split(" ")) as $right |
             group.reason | IN($right[])' >/dev/null; then
@@ -39,6 +40,20 @@ catches() {
 # bats test_tags=long
 @test "faults in state, threads and staying alive are caught" {
     catches "$faulty" state.c
+}
+
+# bats test_tags=long
+@test "faults in the other ops and types are caught" {
+    catches "$faulty" ops.c
+    catches "$faulty" layers.c
+}
+
+# bats test_tags=long
+@test "one element that is slightly off is caught in every op" {
+    run -1 assay run conformance --dtype f32 -b "$faulty:fault=slightly_off" --shrink 0 -o r.jsonl \
+        --filter '*-data' --filter '*-values' --filter tiny --filter steps
+    diff <(assay list conformance | cut -d/ -f1 | sort -u) \
+        <(jq -r 'select(.status == "fail") | .op' r.jsonl | sort -u)
 }
 
 @test "stray stores and padding are caught in a device's own memory" {

@@ -13,6 +13,10 @@ load common
     holds 'results | map(select(.status == "fail") | .reason) == [range(4) | "expectation"]'
 }
 
+@test "the reference agrees with SciPy, NumPy, ONNX and gguf on every op" {
+    run -0 assay run "$root/tests/golden/cases.yaml" -b reference --strict
+}
+
 @test "with no arguments, the smoke suite runs on every available backend" {
     run -0 assay run -o r.jsonl
     says GFLOPS GB/s

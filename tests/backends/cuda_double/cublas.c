@@ -2,6 +2,7 @@
 #include "harness/tensors/layout.h"
 #include "tests/backends/cuda_double/double.h"
 
+#include <complex.h>
 #include <cublas_v2.h>
 
 static cublasMath_t math_mode;
@@ -27,19 +28,24 @@ const char *cublasGetStatusName(cublasStatus_t status) {
 }
 
 static const Dtype *dtype_for(cudaDataType type) {
-    static const assay_dtype dtypes[] = {[CUDA_R_64F] = ASSAY_F64,
-                                         [CUDA_R_32F] = ASSAY_F32,
-                                         [CUDA_R_16F] = ASSAY_F16,
-                                         [CUDA_R_16BF] = ASSAY_BF16};
+    static const assay_dtype dtypes[] = {
+        [CUDA_R_64F] = ASSAY_F64,   [CUDA_R_32F] = ASSAY_F32, [CUDA_R_16F] = ASSAY_F16,
+        [CUDA_R_16BF] = ASSAY_BF16, [CUDA_R_8I] = ASSAY_I8,   [CUDA_R_32I] = ASSAY_I32,
+        [CUDA_C_32F] = ASSAY_C64,   [CUDA_C_64F] = ASSAY_C128};
     return dtype_of(dtypes[type]);
 }
 
 static bool is_supported(cudaDataType inputs, cudaDataType output, cublasComputeType_t compute) {
-    if (compute == CUBLAS_COMPUTE_32F) {
-        return inputs != CUDA_R_64F && (output == inputs || output == CUDA_R_32F);
+    if (inputs == CUDA_R_8I) {
+        return output == CUDA_R_32I && compute == CUBLAS_COMPUTE_32I;
     }
-    return output == inputs && ((compute == CUBLAS_COMPUTE_64F && inputs == CUDA_R_64F) ||
-                                (compute == CUBLAS_COMPUTE_32F_FAST_TF32 && inputs == CUDA_R_32F));
+    if (inputs == CUDA_R_16F || inputs == CUDA_R_16BF) {
+        return (output == inputs || output == CUDA_R_32F) && compute == CUBLAS_COMPUTE_32F;
+    }
+    return output == inputs &&
+           (inputs == CUDA_R_64F || inputs == CUDA_C_64F
+                ? compute == CUBLAS_COMPUTE_64F
+                : compute == CUBLAS_COMPUTE_32F || compute == CUBLAS_COMPUTE_32F_FAST_TF32);
 }
 
 /* op(X), which is `rows` by `columns`; its dtype is NULL if the arguments break a rule. */
@@ -51,35 +57,53 @@ static Matrix matrix_of(const void *data, cudaDataType type, cublasOperation_t o
                      op == CUBLAS_OP_N ? rows : columns,
                      op == CUBLAS_OP_N ? columns : rows,
                      1,
-                     leading};
+                     leading,
+                     op == CUBLAS_OP_C};
     int64_t span = rows > 0 && columns > 0 ? (stored.columns - 1) * leading + stored.rows : 0;
     if (rows < 0 || columns < 0 || leading < MAX(stored.rows, 1) ||
         (uintptr_t)stored.data % (size_t)dtype->size != 0 ||
+        (type == CUDA_R_8I && ((uintptr_t)stored.data | (uintptr_t)leading) % 4 != 0) ||
         !double_may_touch(stored.data, (size_t)(span * dtype->size))) {
         stored.dtype = NULL;
     }
     return op == CUBLAS_OP_N ? stored : matrix_transposed(stored);
 }
 
-static double element(const Matrix *matrix, int64_t row, int64_t column, const Dtype *narrower) {
-    double value;
-    matrix->dtype->load(&value, 1, matrix_at(matrix, row, column), 1, 1);
-    return narrower != NULL ? dtype_round(narrower, value) : value;
+static double complex element(const Matrix *matrix, int64_t row, int64_t column,
+                              const Dtype *narrower) {
+    double parts[2] = {0};
+    const Dtype *part = dtype_part(matrix->dtype);
+    part->load(parts, 1, matrix_at(matrix, row, column), 1, matrix->dtype->size / part->size);
+    for (int i = 0; narrower != NULL && i < 2; i++) {
+        parts[i] = dtype_round(narrower, parts[i]);
+    }
+    return __builtin_complex(parts[0], matrix->conjugated ? -parts[1] : parts[1]);
 }
 
-static void multiply(Matrix a, Matrix b, Matrix c, double alpha, double beta,
+/* A real product has no imaginary parts to meet an infinity. */
+static double complex times(double complex x, double complex y, const Matrix *c) {
+    return c->dtype->kind == KIND_COMPLEX ? x * y : creal(x) * creal(y);
+}
+
+static void multiply(Matrix a, Matrix b, Matrix c, const void *const scalars[2],
                      const Dtype *narrower) {
     bool splits = (math_mode & CUBLAS_MATH_DISALLOW_REDUCED_PRECISION_REDUCTION) == 0;
+    const Dtype *scalar = c.dtype->size == 2 ? dtype_of(ASSAY_F32) : c.dtype;
+    double complex alpha = element(&(Matrix){scalar, (char *)scalars[0]}, 0, 0, NULL);
+    double complex beta = element(&(Matrix){scalar, (char *)scalars[1]}, 0, 0, NULL);
+    const Dtype *part = dtype_part(c.dtype);
     for (int64_t i = 0; i < c.rows * c.columns; i++) {
         int64_t row = i % c.rows;
         int64_t column = i / c.rows;
-        double sum = 0;
+        double complex sum = 0;
         for (int64_t l = 0; l < a.columns && alpha != 0; l++) {
-            sum += element(&a, row, l, narrower) * element(&b, l, column, narrower);
-            sum = splits && l == a.columns / 2 ? dtype_round(c.dtype, sum) : sum;
+            sum += times(element(&a, row, l, narrower), element(&b, l, column, narrower), &c);
+            sum = splits && l == a.columns / 2 ? dtype_round(part, creal(sum)) : sum;
         }
-        sum = alpha * sum + (beta != 0 ? beta * element(&c, row, column, NULL) : 0);
-        c.dtype->store(matrix_at(&c, row, column), 1, &sum, 1);
+        sum = times(alpha, sum, &c) +
+              (beta != 0 ? times(beta, element(&c, row, column, NULL), &c) : 0);
+        part->store(matrix_at(&c, row, column), 1, (double[]){creal(sum), cimag(sum)},
+                    c.dtype->size / part->size);
     }
 }
 
@@ -94,7 +118,6 @@ cublasStatus_t cublasGemmStridedBatchedEx(cublasHandle_t handle, cublasOperation
     if (Atype != Btype || !is_supported(Atype, Ctype, computeType)) {
         return CUBLAS_STATUS_NOT_SUPPORTED;
     }
-    bool wide = computeType == CUBLAS_COMPUTE_64F;
     for (int member = 0; member < batchCount; member++) {
         Matrix a = matrix_of(A, Atype, transa, m, k, lda, member * strideA);
         Matrix b = matrix_of(B, Btype, transb, k, n, ldb, member * strideB);
@@ -103,8 +126,7 @@ cublasStatus_t cublasGemmStridedBatchedEx(cublasHandle_t handle, cublasOperation
             handle != (cublasHandle_t)&math_mode || algo != CUBLAS_GEMM_DEFAULT) {
             return CUBLAS_STATUS_INVALID_VALUE;
         }
-        multiply(a, b, c, wide ? *(const double *)alpha : (double)*(const float *)alpha,
-                 wide ? *(const double *)beta : (double)*(const float *)beta,
+        multiply(a, b, c, (const void *[]){alpha, beta},
                  computeType == CUBLAS_COMPUTE_32F_FAST_TF32 ? dtype_of(ASSAY_TF32) : NULL);
     }
     return batchCount >= 0 ? CUBLAS_STATUS_SUCCESS : CUBLAS_STATUS_INVALID_VALUE;

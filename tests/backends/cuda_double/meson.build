@@ -6,5 +6,7 @@ driver = shared_library('cuda', 'driver.c', 'launch.c', soversion: '1', include_
   c_args: '-DON_HOST_HEADER="@0@"'.format(meson.current_source_dir() / 'on_host.h'),
   dependencies: [cuda_headers, glib, loader], override_options: ['b_sanitize=none'])
 shared_library('nvrtc', 'nvrtc.c', soversion: major, dependencies: [cuda_headers, glib])
-shared_library('cublas', 'cublas.c', soversion: major, link_with: driver,
-  dependencies: [cuda_headers, mathematics])
+multiarch = run_command('gcc', '-dumpmachine', check: true).stdout().strip()
+shared_library('cublas', 'cublas.c', 'routines.c', soversion: major, link_with: driver,
+  c_args: '-DNETLIB="/usr/lib/@0@/blas/libblas.so.3"'.format(multiarch),
+  dependencies: [cuda_headers, mathematics, loader])

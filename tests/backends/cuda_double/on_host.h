@@ -7,7 +7,24 @@
 #define __launch_bounds__(threads)
 #define __float_as_uint(value) __builtin_bit_cast(unsigned, value)
 #define __uint_as_float(bits) __builtin_bit_cast(float, bits)
-#define fabs __builtin_fabs
+#define __noinline__
+#define MATHS(name)                                                                                \
+    static inline float name(float x) {                                                            \
+        return __builtin_##name##f(x);                                                             \
+    }                                                                                              \
+    static inline double name(double x) {                                                          \
+        return __builtin_##name(x);                                                                \
+    }
+#define rsqrt(x) (1 / sqrt(x))
+
+MATHS(fabs)
+MATHS(sqrt)
+MATHS(exp)
+MATHS(log)
+MATHS(sin)
+MATHS(cos)
+MATHS(tanh)
+MATHS(erf)
 
 struct Index {
     unsigned x, y;

@@ -7,7 +7,7 @@ void set_sizes(Call *call, int64_t m, int64_t n, int64_t k) {
 }
 
 double *read_values(Call *call, const assay_tensor *tensor) {
-    double *values = g_new(double, (size_t)element_count(tensor));
+    double *values = g_new(double, 2 * (size_t)element_count(tensor)); /* it may be complex */
     tensor_read(tensor, values);
     g_ptr_array_add(call->scratch, values);
     return values;

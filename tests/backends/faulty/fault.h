@@ -17,7 +17,7 @@ typedef struct {
 
 typedef struct {
     const char *name;
-    const char *op;
+    const char *op;      /* or "*" for all */
     const char *reasons; /* those that assay may rightly give, with spaces between */
     bool (*strikes)(const Call *call);
     void (*run)(Call *call);
@@ -63,6 +63,23 @@ static inline bool is_padded(const assay_tensor *tensor) {
 static inline bool is_plain(const Call *call) {
     return is_all_of_type(&call->problem, ASSAY_F32) && element_count(call->c) > 0 && call->k > 0 &&
            *call->alpha != 0;
+}
+
+/* Whether there is an output, and all values are f32. */
+static inline bool is_f32(const Call *call) {
+    return is_all_of_type(&call->problem, ASSAY_F32) && element_count(call->c) > 0;
+}
+
+static inline int64_t last_size(const assay_tensor *tensor) {
+    return tensor->shape[tensor->rank - 1];
+}
+
+static inline assay_key *key_of(const Call *call, const char *name) {
+    return (assay_key *)assay_find_key(&call->problem, name);
+}
+
+static inline void change_op(Call *call, const char *op) {
+    g_strlcpy(call->problem.op, op, sizeof call->problem.op);
 }
 
 void set_sizes(Call *call, int64_t m, int64_t n, int64_t k);

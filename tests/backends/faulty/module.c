@@ -1,5 +1,5 @@
-/* A backend with one planted fault, on top of the simd backend's kernels. Built with ON_DEVICE, it
- * keeps its operands in memory of its own. */
+/* A backend with one planted fault, on top of simd's kernels, or else the reference. Built with
+ * ON_DEVICE, it keeps its operands in memory of its own. */
 #include "tests/backends/faulty/fault.h"
 
 #include <dlfcn.h>
@@ -10,6 +10,7 @@ enum { MOST_FAULTS = 256, MOST_WANTED = 4 };
 static const Fault *faults[MOST_FAULTS + 1];
 static const Fault *planted[MOST_WANTED + 1];
 static const assay_backend *sound;
+static const assay_backend *reference;
 static bool declines_the_rest;
 
 void fault_add(const Fault *fault) {
@@ -18,8 +19,8 @@ void fault_add(const Fault *fault) {
 
 void compute(Call *call) {
     void *plan = NULL;
-    sound->prepare(NULL, &call->problem, &plan, NULL);
-    sound->run(NULL, &call->problem, plan, NULL);
+    bool quick = sound->prepare(NULL, &call->problem, &plan, &(assay_message){0}) == ASSAY_OK;
+    (quick ? sound : reference)->run(NULL, &call->problem, plan, NULL);
     sound->release(NULL, plan);
 }
 
@@ -40,7 +41,8 @@ static assay_status open_backend(const assay_config *config, void **self,
         return assay_say(message, ASSAY_ERROR, "the device has fallen off the bus");
     }
     declines_the_rest = strcmp(assay_setting_or(config, "rest", "run"), "decline") == 0;
-    sound = dlsym(dlopen(SOUND_MODULE, RTLD_NOW), "assay_module");
+    sound = dlsym(dlopen(MODULES "/simd.so", RTLD_NOW), "assay_module");
+    reference = dlsym(dlopen(MODULES "/reference.so", RTLD_NOW), "assay_module");
     assay_status status = sound->open(&(assay_config){.threads = 1}, self, description, message);
     assay_set_text(description->library, assay_setting_or(config, "library", "faulty"));
     assay_set_text(description->version, "1.2.3");
@@ -59,11 +61,12 @@ static const Fault *begin(Call *call, const assay_problem *problem) {
         call->n = gemm.n;
         call->k = gemm.k;
         call->batch = gemm.batch;
-        call->alpha = (double *)&assay_find_key(&call->problem, "alpha")->real;
-        call->beta = (double *)&assay_find_key(&call->problem, "beta")->real;
+        call->alpha = &key_of(call, "alpha")->real;
+        call->beta = &key_of(call, "beta")->real;
     }
     const Fault **fault = planted;
-    while (*fault != NULL && !(assay_is_op(problem, (*fault)->op) && (*fault)->strikes(call))) {
+    while (*fault != NULL && !((assay_is_op(problem, (*fault)->op) || *(*fault)->op == '*') &&
+                               (*fault)->strikes(call))) {
         fault++;
     }
     return *fault;
@@ -71,10 +74,12 @@ static const Fault *begin(Call *call, const assay_problem *problem) {
 
 static assay_status query(void *self, const assay_problem *problem, assay_arithmetic *arithmetic,
                           assay_message *message) {
+    (void)self;
+    (void)arithmetic;
     Call call;
     return declines_the_rest && begin(&call, problem) == NULL
                ? assay_say(message, ASSAY_UNSUPPORTED, "the fault does not strike here")
-               : sound->query(self, problem, arithmetic, message);
+               : ASSAY_OK;
 }
 
 static assay_status run(void *self, const assay_problem *problem, void *plan,

@@ -41,7 +41,7 @@ Test(refusals, each_mistake_in_an_entry_is_named) {
         {"op: copy, shape: 2^32x2^32", "overflows the limit of 2^42 bytes"},
         {"op: copy, shape: 5..1", "is empty"},
         {"op: copy, shape: 1..5*1", "never reaches its end"},
-        {"op: copy, shape: [2, 3]", "write 2x3 for one shape, or [[2], [3]] for several"},
+        {"op: copy, shape: [2, 3]", "write 2x3 for one case, or [[2], [3]] for several"},
         {"op: copy, shape: 1x1x1x1x1x1x1x1x1", "at most 8 axes"},
         {"op: copy, shape: 2x3, axes: [0, 0]", "list each axis from 0 to 1 once"},
         {"op: copy, shape: 2x3, axes: [0, 1, 2]", "'axes' lists 3 axes, but x has 2"},
