@@ -48,6 +48,13 @@ typedef float Real;
 
 #define UNROLLED _Pragma("unroll")
 
+/* A processor's compiler would take a minute over long loops that are unrolled. */
+#if MAP_THREADS > 1
+#define UNROLLED_ON_GPU UNROLLED
+#else
+#define UNROLLED_ON_GPU _Pragma("nounroll")
+#endif
+
 /* Every kernel takes the same parameters. Groups past the last one have nothing to do. */
 #define KERNEL(name, threads)                                                                      \
     ENTRY(threads)                                                                                 \

@@ -157,13 +157,16 @@ KERNEL(matmul_tiled, TILE_THREADS) {
         }
         BARRIER();
     }
+    /* The copy lets `sums` stay in registers where the last loop is not unrolled. */
+    Real results[OWN_ROWS * OWN_COLUMNS];
     UNROLLED
-    for (int32_t i = 0; i < OWN_ROWS; i++) {
-        UNROLLED
-        for (int32_t j = 0; j < OWN_COLUMNS; j++) {
-            finish(tile, owned(i, down, THREADS_DOWN, OWN_ROWS),
-                   owned(j, across, THREADS_ACROSS, OWN_COLUMNS), SCALAR(0) * sums[i][j],
-                   SCALAR(1));
-        }
+    for (int32_t i = 0; i < OWN_ROWS * OWN_COLUMNS; i++) {
+        results[i] = sums[i / OWN_COLUMNS][i % OWN_COLUMNS];
+    }
+    UNROLLED_ON_GPU
+    for (int32_t i = 0; i < OWN_ROWS * OWN_COLUMNS; i++) {
+        finish(tile, owned(i / OWN_COLUMNS, down, THREADS_DOWN, OWN_ROWS),
+               owned(i % OWN_COLUMNS, across, THREADS_ACROSS, OWN_COLUMNS), SCALAR(0) * results[i],
+               SCALAR(1));
     }
 }
