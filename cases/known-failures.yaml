@@ -2,6 +2,8 @@
 # They are excused only with --known cases/known-failures.yaml.
 anchors:
   - &openblas-avx512 {backend: blas, library: OpenBLAS, version: 0.3.21, kernel: [SkylakeX, Cooperlake]}
+  - &openblas-avx2 {<<: *openblas-avx512, kernel: [Haswell, Zen, SkylakeX, Cooperlake]}
+  - &clblast {backend: opencl, library: CLBlast, version: 1.5.3}
   - &blis {backend: blas, library: BLIS, version: 0.9.0}
   - &blis-avx2 {<<: *blis, kernel: [haswell, zen, zen2, zen3]}
   - &gsl {backend: blas, library: libgslcblas}
@@ -18,6 +20,30 @@ known:
     reason: sgemm's kernels for small matrices overflow 32 bits with a large ldc
     case: {op: matmul, dtype: f32, c: *far}
     fails: [signal, out-of-bounds, wrong-value, not-written]
+    sometimes: true
+
+  - <<: *openblas-avx512
+    reason: ssum adds the wrong lanes of contiguous vectors
+    case: {op: sum, dtype: f32}
+    fails: [wrong-value, precision, range, special-value]
+    sometimes: true
+
+  - <<: *openblas-avx512
+    reason: scasum is wrong in the tail of contiguous vectors
+    case: {op: asum, dtype: c64, x: {step: 1}}
+    fails: [wrong-value, precision, range, special-value]
+    sometimes: true
+
+  - <<: *openblas-avx2
+    reason: Complex dot reads one element past the end of strided vectors
+    case: {op: dot, dtype: [c64, c128]}
+    fails: out-of-bounds
+    sometimes: true
+
+  - <<: *openblas-avx2
+    reason: Complex gemv reads past the end of x
+    case: {op: gemv, dtype: [c64, c128]}
+    fails: out-of-bounds
     sometimes: true
 
   - <<: *blis-avx2
@@ -46,15 +72,46 @@ known:
     sometimes: true
 
   - <<: *gsl
-    reason: gemm keeps offsets in an int, which overflows past 2^31 elements
-    case: {op: matmul, with: [{a: *far}, {b: *far}, {c: *far}]}
+    reason: Offsets are kept in an int, which overflows past 2^31 elements
+    case:
+      with:
+        - {op: [matmul, gemv, ger, syrk, trsm], a: *far}
+        - {op: [matmul, trsm], b: *far}
+        - {op: [matmul, syrk], c: *far}
     fails: [signal, out-of-bounds, wrong-value, not-written, read-padding, wrote-padding]
     sometimes: true
 
-  - reason: With alpha = 0, gemm still reads a and b
-    backend: opencl
-    library: CLBlast
-    version: 1.5.3
-    case: {op: matmul, alpha: 0}
+  - <<: *gsl
+    reason: With alpha = 0, ger and trsm still read their operands
+    case: {op: [ger, trsm], alpha: 0}
     fails: read-ignored
     sometimes: true
+
+  - <<: *clblast
+    reason: With alpha = 0, the operands are still read
+    case: {op: [matmul, gemv, ger, syrk, trsm, axpy], alpha: 0}
+    fails: read-ignored
+    sometimes: true
+
+  - <<: *clblast
+    reason: With beta = 0, gemv still reads y
+    case: {op: gemv, beta: 0}
+    fails: read-ignored
+
+  - <<: *clblast
+    reason: iamax counts from the start of the buffer, and in its elements
+    case: {op: iamax}
+    fails: [wrong-value, range]
+    sometimes: true
+
+  - <<: *clblast
+    reason: The squares of nrm2 overflow and underflow
+    case: {op: nrm2, data: [wide, subnormal]}
+    fails: range
+    sometimes: true
+
+  - reason: Row-major, conjugating gemv never returns if the matrix has no rows
+    backend: blas
+    library: [libblas, BLIS]
+    case: {op: gemv, n: 0, a: {conj: true, order: col}}
+    skip: true

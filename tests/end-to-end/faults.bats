@@ -51,7 +51,7 @@ catches() {
 # bats test_tags=long
 @test "one element that is slightly off is caught in every op" {
     run -1 assay run conformance --dtype f32 -b "$faulty:fault=slightly_off" --shrink 0 -o r.jsonl \
-        --filter '*-data' --filter '*-values' --filter tiny --filter steps
+        --filter '*-data*' --filter '*-values' --filter tiny --filter steps
     diff <(assay list conformance | cut -d/ -f1 | sort -u) \
         <(jq -r 'select(.status == "fail") | .op' r.jsonl | sort -u)
 }
@@ -76,13 +76,13 @@ catches() {
     for order in sequential reversed pairwise split-k lanes wide alpha-first onto-c; do
         instances+=(-b "$scalar:order=$order")
     done
-    run -0 assay run conformance --op matmul "${instances[@]}" -o r.jsonl
+    run -0 assay run "$root/cases/conformance/matmul.yaml" "${instances[@]}" -o r.jsonl
     holds 'of("summary")[0].pass > 8 * 24000'
 }
 
 # bats test_tags=long
 @test "shortcuts pass when they are declared and accepted" {
-    run -0 assay run conformance --op matmul --dtype f32,f16 \
+    run -0 assay run "$root/cases/conformance/matmul.yaml" --dtype f32,f16 \
         -b "$scalar:shortcut=tf32,compute=tf32" -b "$scalar:shortcut=truncate" \
         -b "$scalar:shortcut=flush"
 }

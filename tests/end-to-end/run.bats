@@ -116,9 +116,10 @@ YAML
     says OpenBLAS "isa=" "matmul=tiled|naive|clblast"
 }
 
-@test "fuzzing draws every op and dtype, and raises no alarm on sound backends" {
-    run -0 assay fuzz --duration 3 -b simd -b reference -o r.jsonl
-    holds 'results | (map(.op) | unique | length >= 2) and (map(.dtype) | unique | length >= 4)'
+@test "fuzzing draws many ops and dtypes, and raises no alarm on sound backends" {
+    refuses "none of those ops" fuzz --op exp --dtype i8
+    run -0 assay fuzz --duration 5 -b simd -b reference -o r.jsonl
+    holds 'results | (map(.op) | unique | length >= 30) and (map(.dtype) | unique | length >= 10)'
 }
 
 @test "the bundle is small, and runs from any folder on its own libraries" {

@@ -18,7 +18,7 @@ FAULT(one_pass_variance, "layer_norm", "precision wrong-value", is_f32(call)) {
             squares += (float)row[j] * (float)row[j];
         }
         float mean = sum / (float)n;
-        double variance = fmax((double)(squares / (float)n - mean * mean), 0);
+        double variance = fabs((double)(squares / (float)n - mean * mean));
         for (int64_t j = 0; j < n; j++) {
             row[j] = (row[j] - (double)mean) / sqrt(variance + key_of(call, "epsilon")->real) *
                          scale[j] +
@@ -56,7 +56,7 @@ FAULT(softmax_mask_off_by_one, "softmax", "wrong-value special-value",
     compute(call);
 }
 
-FAULT(attention_mask_off_by_one, "attention", "wrong-value",
+FAULT(attention_mask_off_by_one, "attention", "wrong-value precision",
       is_f32(call) && call->b->shape[2] > 256) {
     key_of(call, "past")->integers[0]++;
     compute(call);
