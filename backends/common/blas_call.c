@@ -130,7 +130,7 @@ assay_status blas_call_lay_out(BlasCall *call, const assay_problem *problem, int
                                assay_message *message) {
     set_sizes(call, problem);
     BlasOperand *const operands[] = {&call->a, &call->b, &call->c};
-    for (size_t i = 0; i < COUNT_OF(operands); i++) {
+    for (int32_t i = 0; i < GEMM_OPERANDS; i++) {
         operands[i]->index = (int32_t)least(operands[i]->index, problem->operand_count - 1);
         const assay_tensor *tensor = &problem->operands[operands[i]->index];
         const char *obstacle =

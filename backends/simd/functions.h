@@ -62,7 +62,7 @@ INLINE Vector vector_rsqrt(Vector x) {
 
 /* The larger, or NaN if either is. */
 INLINE Vector vector_larger(Vector left, Vector right) {
-    return vector_choose((left > right) | (left != left), left, right);
+    return vector_choose((left > right) | ~(vector_fabs(left) >= 0), left, right);
 }
 
 /* Up to `count` elements, which may be more than a vector's, and `rest` in the other lanes. */

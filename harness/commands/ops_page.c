@@ -63,7 +63,7 @@ static char *dtype_names(const Op *op, Worker *worker) {
             bool taken = (*dtype)->kind == kind && op_takes_dtype(op, *dtype) &&
                          (worker == NULL || takes(worker, op, *dtype));
             whole &= taken || (*dtype)->kind != kind;
-            g_string_append_printf(some, taken ? " %s" : "", (*dtype)->names[0]);
+            g_string_append_printf(some, "%s%s", taken ? " " : "", taken ? (*dtype)->names[0] : "");
         }
         g_string_append_printf(text, whole ? " %s" : "%s", whole ? kinds[kind] : some->str);
     }

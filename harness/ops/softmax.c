@@ -73,7 +73,7 @@ static void evaluate(const assay_problem *problem, const DataFacts *facts, Tile 
     const Dtype *working = problem_working_type(problem);
     double tiny = working->smallest_normal / dtype_unit_roundoff(working); /* exp may flush */
     g_autofree long double *z = g_new0(long double, (size_t)tile.columns);
-    g_autofree double *errors = g_new(double, (size_t)tile.columns);
+    g_autofree double *errors = g_new0(double, (size_t)tile.columns);
     tile_read(&problem->operands[X], tile, expected->value);
     for (int64_t row = 0; row < tile.rows; row++) {
         int64_t first = row * tile.columns;

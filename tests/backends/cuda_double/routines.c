@@ -9,7 +9,7 @@
 
 enum { SUCCESS, INVALID_VALUE = 7 };
 
-#define ARRAY(name) void *name, int name##_step
+#define ARRAY(name) void *(name), int name##_step
 #define PASS(name) name, &name##_step
 #define FORM &"NTC"[form]
 #define UPLO &"LU"[uplo]

@@ -75,7 +75,9 @@ static inline int64_t last_size(const assay_tensor *tensor) {
 }
 
 static inline assay_key *key_of(const Call *call, const char *name) {
-    return (assay_key *)assay_find_key(&call->problem, name);
+    assay_key *key = (assay_key *)assay_find_key(&call->problem, name);
+    g_assert(key != NULL);
+    return key;
 }
 
 static inline void change_op(Call *call, const char *op) {

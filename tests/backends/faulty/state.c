@@ -9,7 +9,8 @@
 FAULT(packing_cached_by_address, "matmul", "stale-data", is_plain(call) && call->n > 100) {
     static _Thread_local assay_tensor key;
     static _Thread_local double *packed;
-    if (packed == NULL || memcmp(&key, call->b, sizeof key) != 0) {
+    if (packed == NULL || from_first(&key, 0) != from_first(call->b, 0) ||
+        memcmp(key.shape, call->b->shape, sizeof key.shape) != 0) {
         key = *call->b;
         packed = g_renew(double, packed, (size_t)element_count(call->b));
         tensor_read(call->b, packed);
