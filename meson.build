@@ -12,10 +12,12 @@ add_project_arguments('-D_GNU_SOURCE', '-DASSAY_VERSION="@0@"'.format(meson.proj
   language: 'c')
 
 root = include_directories('.')
+source_folder = '-DSOURCE_FOLDER="@0@/"'.format(meson.project_source_root())
 maths = cc.find_library('m')
 loader = dependency('dl')
 glib = dependency('glib-2.0', version: '>=2.74', include_type: 'system')
 jansson = dependency('jansson', version: '>=2.14', include_type: 'system')
+sqlite = dependency('sqlite3', version: '>=3.35', include_type: 'system')
 yaml = dependency('yaml-0.1', include_type: 'system')
 
 subdir('reports')

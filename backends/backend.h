@@ -195,6 +195,15 @@ typedef struct assay_backend {
                            assay_message *message);
     assay_status (*download)(void *self, void *buffer, size_t offset, void *target, size_t size,
                              assay_message *message);
+
+    /* For `bench`, a device with a clock of its own gives both: they mark its queue, and the second
+     * waits and says how long lay between the marks. Default: the host's clock, up to `wait`. */
+    assay_status (*start_clock)(void *self, assay_message *message);
+    assay_status (*stop_clock)(void *self, double *seconds, assay_message *message);
+    /* For the roofline of a device with memory of its own: the most bytes a second that it moves
+     * within `size` bytes, or if that is 0, its flops a second in f32 or f64. Default: unknown. */
+    assay_status (*ceiling)(void *self, assay_dtype dtype, size_t size, double *rate,
+                            assay_message *message);
 } assay_backend;
 
 __attribute__((visibility("default"))) extern const assay_backend assay_module;

@@ -8,8 +8,9 @@
 #include <malloc.h>
 #include <signal.h>
 
-static const Command *const commands[] = {&run_command,      &fuzz_command, &list_command,
-                                          &backends_command, &ops_command,  &report_command};
+static const Command *const commands[] = {&run_command,    &bench_command,    &fuzz_command,
+                                          &list_command,   &backends_command, &ops_command,
+                                          &report_command, &compare_command,  &history_command};
 
 static void print_help(void) {
     printf("assay checks tensor kernels for correctness and measures their speed.\n\n"
@@ -19,7 +20,8 @@ static void print_help(void) {
                commands[i]->summary);
     }
     printf("\n`assay COMMAND --help` gives its options and examples.\n"
-           "Exit status: 0, all is well; 1, a failure was found; 2, the job could not be done.\n");
+           "Exit status: 0, all is well; 1, a failure or a regression was found;\n"
+           "2, the job could not be done.\n");
 }
 
 static int dispatch(char **argv, GError **error) {

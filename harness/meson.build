@@ -17,18 +17,20 @@ harness_sources = report_sources + files(
   'judge/arithmetic.c', 'judge/compare.c', 'judge/judge.c', 'judge/map.c', 'judge/trial.c',
   'judge/verdict.c',
   'workers/arena.c', 'workers/instance.c', 'workers/roster.c', 'workers/worker.c',
-  'runner/check.c', 'runner/known.c', 'runner/lanes.c', 'runner/records.c', 'runner/stage.c',
-  'runner/subject.c',
+  'runner/check.c', 'runner/known.c', 'runner/lanes.c', 'runner/outcome.c', 'runner/records.c',
+  'runner/stage.c', 'runner/subject.c',
+  'timing/bench.c', 'timing/ceilings.c', 'timing/round.c',
   'triage/dump.c', 'triage/groups.c', 'triage/inquest.c', 'triage/rule.c', 'triage/shrink.c',
-  'commands/backends.c', 'commands/campaign.c', 'commands/fuzz.c', 'commands/list.c',
-  'commands/ops.c', 'commands/ops_page.c', 'commands/options.c', 'commands/report.c',
-  'commands/run.c',
+  'commands/backends.c', 'commands/bench.c', 'commands/campaign.c', 'commands/compare.c',
+  'commands/fuzz.c', 'commands/history.c', 'commands/list.c', 'commands/ops.c',
+  'commands/ops_page.c', 'commands/options.c', 'commands/report.c', 'commands/run.c',
 )
 
 worker_sources = files(
   'workers/arena.c',
   'workers/process/calls.c', 'workers/process/fp_state.c', 'workers/process/guard.c',
-  'workers/process/main.c', 'workers/process/module.c', 'workers/process/transfer.c',
+  'workers/process/main.c', 'workers/process/module.c', 'workers/process/timing.c',
+  'workers/process/transfer.c',
 )
 
 mathematics_library = static_library('mathematics', mathematics_sources,
@@ -36,6 +38,8 @@ mathematics_library = static_library('mathematics', mathematics_sources,
 mathematics = declare_dependency(link_with: mathematics_library, include_directories: root,
   dependencies: [glib, maths, dependency('threads')])
 
-harness_library = static_library('harness', harness_sources,
-  dependencies: [mathematics, jansson, yaml])
-harness = declare_dependency(link_with: harness_library, dependencies: [mathematics, jansson, yaml])
+harness_library = static_library('harness', harness_sources, page_changed,
+  c_args: source_folder,
+  dependencies: [mathematics, jansson, sqlite, yaml])
+harness = declare_dependency(link_with: harness_library,
+  dependencies: [mathematics, jansson, sqlite, yaml])

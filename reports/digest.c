@@ -8,8 +8,8 @@ enum { MOST_GAPS = 2000 };
 
 Digest *digest_new(void) {
     Digest *digest = g_new(Digest, 1);
-    *digest = (Digest){tally_new(),  json_array(),  json_array(),
-                       json_array(), json_object(), json_object()};
+    *digest = (Digest){tally_new(),  json_array(),  json_array(),  json_array(),
+                       json_array(), json_object(), json_object(), json_object()};
     return digest;
 }
 
@@ -20,6 +20,8 @@ void digest_free(Digest *digest) {
     json_decref(digest->stale);
     json_decref(digest->failures);
     json_decref(digest->gaps);
+    json_decref(digest->timed);
+    json_decref(digest->changes);
     g_free(digest);
 }
 
@@ -39,6 +41,14 @@ bool digest_add(Digest *digest, json_t *record) {
     tally_add(digest->tally, record);
     if (record_is(record, "result")) {
         Status status = record_status(record);
+        if (json_object_get(record, "rounds") != NULL ||
+            json_object_get(record, "versus") != NULL || json_object_get(record, "trend") != NULL) {
+            json_array_append(digest->timed, record);
+        }
+        if (*record_text(record, "change") != '\0') {
+            count_cause(digest->changes, record, record_text(record, "op"),
+                        record_text(record, "change"));
+        }
         if (status_is_failure(status)) {
             return count_cause(digest->failures, record, record_text(record, "op"),
                                record_text(record, "reason"));
@@ -120,7 +130,11 @@ const char *digest_reproduction(const json_t *group) {
     return "";
 }
 
-char *digest_totals(const Counts *counts) {
+char *digest_totals(const Tally *tally) {
+    const Counts *counts = &tally->total;
+    if (tally->shows_trends) {
+        return g_strdup_printf("%" PRId64 " series", tally->results);
+    }
     GString *text = g_string_new(NULL);
     g_string_printf(text, "%" PRId64 " passed, %" PRId64 " failed", counts->of[STATUS_PASS],
                     counts_failures(counts));
@@ -129,6 +143,9 @@ char *digest_totals(const Counts *counts) {
             g_string_append_printf(text, ", %" PRId64 " %s", counts->of[status],
                                    status_names[status]);
         }
+    }
+    if (tally->between_runs) {
+        g_string_append_printf(text, "; %" PRId64 " worse than before", tally->failing);
     }
     return g_string_free(text, FALSE);
 }

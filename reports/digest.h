@@ -7,9 +7,11 @@
 typedef struct {
     Tally *tally;
     json_t *runs, *groups, *stale;
+    json_t *timed; /* the results of benchmarks and trends */
     /* These map a cause to its first result, with a "count" added. */
     json_t *failures; /* by backend, op and reason */
     json_t *gaps;     /* unsupported, known and fixed results, by backend and message */
+    json_t *changes;  /* between runs, by backend, op and change */
 } Digest;
 
 Digest *digest_new(void);
@@ -33,4 +35,4 @@ char *digest_group_title(const json_t *group);
 const char *digest_reproduction(const json_t *group);
 
 /* "170 passed, 2 failed, 4 unsupported". The caller frees it. */
-char *digest_totals(const Counts *counts);
+char *digest_totals(const Tally *tally);

@@ -53,10 +53,15 @@ static Ink ink_of(Counts counts) {
     return counts.of[STATUS_KNOWN] > 0 ? INK_YELLOW : INK_GREEN;
 }
 
-void matrix_print(const Tally *tally) {
-    g_autoptr(GPtrArray) rows = g_ptr_array_new();
+GPtrArray *matrix_rows(const Tally *tally) {
+    GPtrArray *rows = g_ptr_array_new();
     g_ptr_array_extend(rows, tally->rows, NULL, NULL);
     g_ptr_array_sort(rows, compare_rows);
+    return rows;
+}
+
+void matrix_print(const Tally *tally) {
+    g_autoptr(GPtrArray) rows = matrix_rows(tally);
     int32_t op_width = 0;
     int32_t dtype_width = (int32_t)strlen("dtype") + GUTTER;
     for (guint i = 0; i < rows->len; i++) {

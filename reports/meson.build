@@ -1,4 +1,12 @@
 report_sources = files(
-  'console.c', 'digest.c', 'matrix.c', 'progress.c', 'record.c', 'reporter.c', 'results_file.c',
-  'tally.c', 'terminal.c',
+  'comparison.c', 'console.c', 'digest.c', 'matrix.c', 'progress.c', 'record.c', 'reporter.c',
+  'results_file.c', 'statistics.c', 'tables.c', 'tally.c', 'terminal.c',
+  'formats/benchmark.c', 'formats/csv.c', 'formats/format.c', 'formats/html.c', 'formats/junit.c',
+  'formats/markdown.c',
+  'history/database.c', 'history/steps.c', 'history/store.c', 'history/trends.c',
 )
+
+# formats/html.c embeds these.
+page_changed = custom_target(output: 'page_texts.h', command: ['touch', '@OUTPUT@'],
+  input: files('formats/page/charts.js', 'formats/page/page.css', 'formats/page/page.js',
+    'formats/page/widgets.js'))

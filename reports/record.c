@@ -28,10 +28,36 @@ Status record_status(const json_t *record) {
     return index < 0 ? STATUS_COUNT : (Status)index;
 }
 
+bool record_is_measurement(const json_t *run) {
+    return text_find(record_text(run, "mode"), (const char *[]){"", "run", "bench", NULL}) >= 0;
+}
+
+const json_t *record_backend(const json_t *run, const char *label) {
+    size_t i;
+    const json_t *backend;
+    json_array_foreach (json_object_get(run, "backends"), i, backend) {
+        if (strcmp(record_text(backend, "label"), label) == 0) {
+            return backend;
+        }
+    }
+    return NULL;
+}
+
 json_t *record_string(const char *text) {
     if (text == NULL) {
         return json_null();
     }
     g_autofree char *valid = g_utf8_make_valid(text, -1);
     return json_string_nocheck(valid);
+}
+
+static int append(const char *part, size_t size, void *text) {
+    g_string_append_len(text, part, (gssize)size);
+    return 0;
+}
+
+/* Six digits are more than any timing has. Whole numbers are not affected. */
+void record_append(GString *text, const json_t *value) {
+    json_dump_callback(value, append, text,
+                       JSON_COMPACT | JSON_ENCODE_ANY | JSON_REAL_PRECISION(6));
 }

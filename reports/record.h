@@ -20,5 +20,14 @@ bool record_is(const json_t *record, const char *type);
 /* STATUS_COUNT if it has none that is known. */
 Status record_status(const json_t *record);
 
+/* Whether a run's record comes from `run`, `fuzz` or `bench`, and not from a later analysis. */
+bool record_is_measurement(const json_t *run);
+
+/* The backend of a run that has this label, or NULL. */
+const json_t *record_backend(const json_t *run, const char *label);
+
 /* A JSON string for any bytes; null for NULL. */
 json_t *record_string(const char *text);
+
+/* Appends any JSON value, on one line. */
+void record_append(GString *text, const json_t *value);

@@ -1,8 +1,8 @@
 #include "reports/reporter.h"
 
 #include "reports/console.h"
+#include "reports/formats/format.h"
 #include "reports/progress.h"
-#include "reports/results_file.h"
 #include "reports/terminal.h"
 
 #include <errno.h>
@@ -12,7 +12,9 @@
 
 typedef struct {
     const char *path;
-    int descriptor;
+    const Format *format;
+    int descriptor; /* -1 unless the run is live */
+    Draft draft;
 } Output;
 
 struct Reporter {
@@ -22,46 +24,57 @@ struct Reporter {
     Progress progress;
 };
 
-bool reporter_check_paths(char **paths, GError **error) {
-    for (char **path = paths; path != NULL && *path != NULL; path++) {
-        const char *extension = strrchr(*path, '.');
-        if (extension == NULL || g_ascii_strcasecmp(extension, ".jsonl") != 0) {
-            return fail(error, "-o %s: the name must end in .jsonl", *path);
-        }
-    }
-    return true;
+static bool cannot_write(const Output *output, GError **error) {
+    return fail(error, "cannot write %s: %s", output->path, g_strerror(errno));
 }
 
 Reporter *reporter_open(char **paths, bool live, GError **error) {
     g_autoptr(Reporter) reporter = g_new(Reporter, 1);
     *reporter = (Reporter){digest_new(), g_array_new(FALSE, FALSE, sizeof(Output)), .live = live};
     for (char **path = paths; path != NULL && *path != NULL; path++) {
-        Output output = {*path, open(*path, O_WRONLY | O_CREAT | O_CLOEXEC, 0666)};
-        if (output.descriptor < 0) {
-            error_set(error, "cannot write %s: %s", *path, g_strerror(errno));
+        Output output = {*path, format_of(*path),
+                         live ? open(*path, O_WRONLY | O_CREAT | O_CLOEXEC, 0666) : -1};
+        if (live && output.descriptor < 0) {
+            cannot_write(&output, error);
             return NULL;
         }
+        output.draft = (Draft){reporter->digest, g_string_new(NULL), json_object()};
         g_array_append_val(reporter->outputs, output);
     }
-    for (guint i = 0; i < reporter->outputs->len; i++) {
-        Output output = g_array_index(reporter->outputs, Output, i);
-        if (ftruncate(output.descriptor, 0) != 0 && errno != EINVAL) { /* a pipe has no length */
-            error_set(error, "cannot write %s: %s", output.path, g_strerror(errno));
+    for (guint i = 0; live && i < reporter->outputs->len; i++) {
+        const Output *output = &g_array_index(reporter->outputs, Output, i);
+        if (ftruncate(output->descriptor, 0) != 0 && errno != EINVAL) { /* a pipe has no length */
+            cannot_write(output, error);
             return NULL;
         }
     }
     return g_steal_pointer(&reporter);
 }
 
+static bool drain(Output *output, GError **error) {
+    GString *text = output->draft.text;
+    for (size_t done = 0; done < text->len;) {
+        ssize_t written = write(output->descriptor, text->str + done, text->len - done);
+        if (written < 0) {
+            return cannot_write(output, error);
+        }
+        done += (size_t)written;
+    }
+    g_string_truncate(text, 0);
+    return true;
+}
+
 bool reporter_add(Reporter *reporter, json_t *record, GError **error) {
+    bool new_failure = digest_add(reporter->digest, record);
     for (guint i = 0; i < reporter->outputs->len; i++) {
-        Output output = g_array_index(reporter->outputs, Output, i);
-        if (!results_write(output.descriptor, record, error)) {
-            g_prefix_error(error, "cannot write %s: ", output.path);
+        Output *output = &g_array_index(reporter->outputs, Output, i);
+        if (output->format->add != NULL) {
+            output->format->add(&output->draft, record);
+        }
+        if (reporter->live && output->format->finish == NULL && !drain(output, error)) {
             return false;
         }
     }
-    bool new_failure = digest_add(reporter->digest, record);
     if (record_is(record, "run")) {
         terminal_print_run(record);
         reporter->progress = progress_start(record);
@@ -74,28 +87,48 @@ bool reporter_add(Reporter *reporter, json_t *record, GError **error) {
     return true;
 }
 
+bool reporter_take(Reporter *reporter, json_t *record, GError **error) {
+    g_autoptr(json_t) taken = record;
+    return reporter_add(reporter, taken, error);
+}
+
 const Tally *reporter_tally(const Reporter *reporter) {
     return reporter->digest->tally;
 }
 
+static bool complete(Output *output, GError **error) {
+    if (output->format->finish != NULL) {
+        output->format->finish(&output->draft);
+    }
+    if (output->descriptor >= 0) {
+        return drain(output, error) &&
+               (close(g_steal_fd(&output->descriptor)) == 0 || cannot_write(output, error));
+    }
+    const GString *text = output->draft.text;
+    bool written = g_file_set_contents(output->path, text->str, (gssize)text->len, error);
+    g_prefix_error(error, "cannot write %s: ", output->path);
+    return written;
+}
+
+/* One file that cannot be written does not cost the others. */
 int reporter_finish(Reporter *reporter, GError **error) {
     terminal_print_ending(reporter->digest);
+    bool written = true;
     for (guint i = 0; i < reporter->outputs->len; i++) {
-        Output *output = &g_array_index(reporter->outputs, Output, i);
-        int descriptor = output->descriptor;
-        output->descriptor = -1;
-        if (close(descriptor) != 0) {
-            error_set(error, "cannot write %s: %s", output->path, g_strerror(errno));
-            return EXIT_UNDONE;
-        }
+        written &= complete(&g_array_index(reporter->outputs, Output, i), written ? error : NULL);
     }
     g_autoptr(GString) causes = g_string_new(NULL);
-    return tally_conclude(reporter->digest->tally, causes);
+    return written ? tally_conclude(reporter->digest->tally, causes) : EXIT_UNDONE;
 }
 
 void reporter_free(Reporter *reporter) {
     for (guint i = 0; i < reporter->outputs->len; i++) {
-        close(g_array_index(reporter->outputs, Output, i).descriptor);
+        const Output *output = &g_array_index(reporter->outputs, Output, i);
+        if (output->descriptor >= 0) {
+            close(output->descriptor);
+        }
+        g_string_free(output->draft.text, TRUE);
+        json_decref(output->draft.notes);
     }
     g_array_unref(reporter->outputs);
     digest_free(reporter->digest);

@@ -5,12 +5,12 @@
 
 typedef struct Reporter Reporter;
 
-/* Fails on a name that says no known format. `paths` may be NULL. Nothing is touched. */
-bool reporter_check_paths(char **paths, GError **error);
-
-/* No file is emptied unless all can be opened. `live` shows progress. */
+/* A `live` run shows progress, and empties its files at once, if all can be opened. Otherwise no
+ * file is touched until the end, and each is replaced whole or not at all. */
 Reporter *reporter_open(char **paths, bool live, GError **error);
 bool reporter_add(Reporter *reporter, json_t *record, GError **error);
+/* The same, for a record that the caller gives up. */
+bool reporter_take(Reporter *reporter, json_t *record, GError **error);
 const Tally *reporter_tally(const Reporter *reporter);
 
 /* Prints the ending and completes the files. Returns the exit status. */

@@ -2,29 +2,8 @@
 
 #include <errno.h>
 #include <string.h>
-#include <unistd.h>
 
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
-
-static int append(const char *text, size_t size, void *line) {
-    g_string_append_len(line, text, (gssize)size);
-    return 0;
-}
-
-bool results_write(int descriptor, const json_t *record, GError **error) {
-    g_autoptr(GString) line = g_string_sized_new(1024);
-    /* Six digits are more than any timing has. Whole numbers are not affected. */
-    json_dump_callback(record, append, line, JSON_COMPACT | JSON_REAL_PRECISION(6));
-    g_string_append_c(line, '\n');
-    for (size_t done = 0; done < line->len;) {
-        ssize_t written = write(descriptor, line->str + done, line->len - done);
-        if (written < 0) {
-            return fail(error, "%s", g_strerror(errno));
-        }
-        done += (size_t)written;
-    }
-    return true;
-}
 
 static bool check_record(const json_t *record, bool in_run, GError **error) {
     if (record_is(record, "run")) {

@@ -1,4 +1,4 @@
-/* Results as JSON Lines: written a whole record at a time, and read back up to any cut. */
+/* Reads results back from JSON Lines, up to any cut. */
 #pragma once
 
 #include "reports/record.h"
@@ -6,8 +6,6 @@
 #include <stdio.h>
 
 enum { RESULTS_MAX_LINE = 16 << 20 };
-
-bool results_write(int descriptor, const json_t *record, GError **error);
 
 typedef bool RecordVisitor(void *context, json_t *record, GError **error);
 

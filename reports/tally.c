@@ -62,6 +62,35 @@ static Row *find_row(Tally *tally, const json_t *result) {
     return row;
 }
 
+const char *tally_complaint(const Tally *tally, const json_t *result) {
+    Status status = record_status(result);
+    const char *change = record_text(result, "change");
+    Versus versus = tally->shows_trends ? VERSUS_COUNT : record_versus(result);
+    if (json_is_true(json_object_get(result, "regression"))) {
+        return change;
+    }
+    if (versus == VERSUS_SLOWER || (tally->strict && versus == VERSUS_INCONCLUSIVE)) {
+        return versus_names[versus];
+    }
+    bool fails = status_is_failure(status) ||
+                 (tally->strict && (status == STATUS_UNSUPPORTED || status == STATUS_FIXED));
+    return fails && !tally->between_runs ? status_names[status] : NULL;
+}
+
+static int64_t decided(const Tally *tally) {
+    return tally->versus[VERSUS_SLOWER] + tally->versus[VERSUS_FASTER] + tally->versus[VERSUS_SAME];
+}
+
+char *tally_decisions(const Tally *tally) {
+    int64_t compared = decided(tally) + tally->versus[VERSUS_INCONCLUSIVE];
+    return compared == 0
+               ? NULL
+               : g_strdup_printf("Decided %" PRId64 " of %" PRId64 " comparisons: %" PRId64
+                                 " slower, %" PRId64 " faster, %" PRId64 " same.",
+                                 decided(tally), compared, tally->versus[VERSUS_SLOWER],
+                                 tally->versus[VERSUS_FASTER], tally->versus[VERSUS_SAME]);
+}
+
 static void add_result(Tally *tally, const json_t *result) {
     Status status = record_status(result);
     const char *reason = record_text(result, "reason");
@@ -80,6 +109,10 @@ static void add_result(Tally *tally, const json_t *result) {
         all[i]->gflops = fmax(all[i]->gflops, gflops);
         all[i]->gbps = fmax(all[i]->gbps, gbps);
     }
+    if (record_versus(result) != VERSUS_COUNT) {
+        tally->versus[record_versus(result)]++;
+    }
+    tally->failing += tally_complaint(tally, result) != NULL;
     tally->results++;
     tally->too_big += too_big;
     tally->lost += status == STATUS_ERROR && strcmp(reason, "device-lost") == 0;
@@ -92,7 +125,12 @@ void tally_add(Tally *tally, const json_t *record) {
         tally->summaries++;
         tally->seconds += record_number(record, "seconds");
     } else if (record_is(record, "run")) {
+        const char *mode = record_text(record, "mode");
         tally->runs++;
+        tally->between_runs = strcmp(mode, "compare") == 0;
+        tally->shows_trends = strcmp(mode, "history") == 0;
+        tally->wants_verdicts |=
+            *record_text(record, "baseline") != '\0' || strcmp(mode, "check") == 0;
         tally->strict |= json_is_true(json_object_get(record, "strict"));
         size_t i;
         const json_t *backend;
@@ -133,7 +171,8 @@ static bool is_undone(const Tally *tally, GString *causes) {
     if (tally->lost > 0) {
         g_string_append(causes, "A backend was lost, and could not be started again.\n");
     }
-    for (guint i = 0; i < tally->columns->len && tally->total.checked > 0; i++) {
+    for (guint i = 0; i < tally->columns->len && tally->total.checked > 0 && !tally->between_runs;
+         i++) {
         const Column *column = tally->columns->pdata[i];
         /* --fail-fast may stop a run before a backend has had its turn. */
         bool cut_short = counts_failures(&tally->total) > 0 && counts_total(&column->counts) == 0;
@@ -141,7 +180,11 @@ static bool is_undone(const Tally *tally, GString *causes) {
             g_string_append_printf(causes, "%s checked nothing.\n", column->label);
         }
     }
-    if (tally->total.checked == 0) {
+    if ((tally->wants_verdicts || tally->versus[VERSUS_INCONCLUSIVE] > 0) &&
+        decided(tally) + tally->failing == 0) {
+        g_string_append(causes, "No comparison could be decided.\n");
+    }
+    if (tally->total.checked == 0 && !(tally->between_runs && tally->failing > 0)) {
         g_string_append(causes, "Nothing was checked.\n");
     }
     return causes->len > before;
@@ -150,13 +193,19 @@ static bool is_undone(const Tally *tally, GString *causes) {
 int tally_conclude(const Tally *tally, GString *causes) {
     bool undone = is_undone(tally, causes);
     int64_t strict_failures =
-        tally->strict ? tally->total.of[STATUS_UNSUPPORTED] + tally->total.of[STATUS_FIXED] : 0;
+        tally->strict && !tally->between_runs
+            ? tally->total.of[STATUS_UNSUPPORTED] + tally->total.of[STATUS_FIXED]
+            : 0;
     if (strict_failures > 0) {
         g_string_append_printf(causes, "--strict fails %" PRId64 " unsupported or fixed.\n",
                                strict_failures);
     }
+    if (tally->strict && tally->versus[VERSUS_INCONCLUSIVE] > 0) {
+        g_string_append_printf(causes, "--strict fails %" PRId64 " inconclusive.\n",
+                               tally->versus[VERSUS_INCONCLUSIVE]);
+    }
     if (undone) {
         return EXIT_UNDONE;
     }
-    return counts_failures(&tally->total) + strict_failures > 0 ? EXIT_FOUND : EXIT_WELL;
+    return tally->failing > 0 ? EXIT_FOUND : EXIT_WELL;
 }

@@ -1,7 +1,7 @@
 /* Counts a run's records, and decides from them alone whether all is well. */
 #pragma once
 
-#include "reports/record.h"
+#include "reports/statistics.h"
 
 enum { EXIT_WELL = 0, EXIT_FOUND = 1, EXIT_UNDONE = 2 };
 
@@ -31,6 +31,12 @@ typedef struct {
     int64_t results;
     int64_t runs, summaries;
     bool strict;
+    /* Of the latest run. Between runs, only a change for the worse fails; in a trend, nothing. */
+    bool between_runs, shows_trends;
+    bool wants_verdicts; /* on speed */
+    int64_t versus[VERSUS_COUNT];
+    int64_t failing; /* results for which `tally_complaint` has something */
+
     int64_t too_big, lost;
     double seconds;
 } Tally;
@@ -40,6 +46,12 @@ void tally_free(Tally *tally);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Tally, tally_free)
 
 void tally_add(Tally *tally, const json_t *record);
+
+/* Why a result makes the exit status 1, such as "crash", "slower" or "vanished"; or NULL. */
+const char *tally_complaint(const Tally *tally, const json_t *result);
+
+/* "Decided 5 of 6 comparisons: 1 slower, 0 faster, 4 same", or NULL. The caller frees it. */
+char *tally_decisions(const Tally *tally);
 
 Counts tally_cell(const Row *row, guint column);
 int64_t counts_failures(const Counts *counts);

@@ -2,6 +2,7 @@
 
 #include "reports/console.h"
 #include "reports/matrix.h"
+#include "reports/tables.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -22,6 +23,11 @@ void terminal_print_run(const json_t *run) {
     const json_t *unavailable = json_object_get(run, "unavailable");
     int64_t selected = record_count(run, "selected");
     console_print(INK_BOLD, "assay %s", record_text(run, "version"));
+    if (json_object_get(run, "runs") != NULL) {
+        console_print(INK_PLAIN, ": the history of %zu runs\n",
+                      json_array_size(json_object_get(run, "runs")));
+        return;
+    }
     if (selected == 0) {
         console_print(INK_PLAIN, ": random cases");
     } else if (selected < record_count(run, "total")) {
@@ -48,6 +54,7 @@ void terminal_print_run(const json_t *run) {
         console_print_padded(INK_DIM, record_text(backend, "reason"), 0);
         console_print(INK_PLAIN, "\n");
     }
+    console_print_block(INK_YELLOW, "", record_text(run, "note"));
     console_flush(NULL);
 }
 
@@ -115,6 +122,22 @@ static void print_group(const json_t *group) {
     print_field("", digest_reproduction(group));
 }
 
+static void print_table(const Table *table) {
+    g_autofree int32_t *widths = g_new0(int32_t, table->columns);
+    for (guint i = 0; i < table->cells->len; i++) {
+        guint column = i % table->columns;
+        widths[column] = column + 1 == table->columns
+                             ? 0
+                             : MAX(widths[column], console_text_width(table->cells->pdata[i]) + 2);
+    }
+    console_print(INK_PLAIN, "\n");
+    for (guint i = 0; i < table->cells->len; i++) {
+        console_print_padded(g_array_index(table->inks, Ink, i / table->columns),
+                             table->cells->pdata[i], widths[i % table->columns]);
+        console_print(INK_PLAIN, "%s", (i + 1) % table->columns == 0 ? "\n" : "");
+    }
+}
+
 void terminal_print_ending(const Digest *digest) {
     const Tally *tally = digest->tally;
     g_autoptr(json_t) groups = digest_groups(digest);
@@ -125,15 +148,23 @@ void terminal_print_ending(const Digest *digest) {
         console_print(INK_RED, "\n... and %zu more groups, which -o FILE.jsonl lists\n",
                       json_array_size(groups) - MOST_GROUPS);
     }
-    matrix_print(tally);
+    if (json_array_size(digest->timed) < (size_t)tally->results) {
+        matrix_print(tally);
+    }
     print_gaps(digest);
+    g_autoptr(GPtrArray) tables = tables_of(digest);
+    for (guint i = 0; i < tables->len; i++) {
+        print_table(tables->pdata[i]);
+    }
     g_autoptr(GString) causes = g_string_new(NULL);
     int status = tally_conclude(tally, causes);
-    g_autofree char *totals = digest_totals(&tally->total);
+    g_autofree char *totals = digest_totals(tally);
     console_print(INK_PLAIN, "\n");
+    g_autofree char *decisions = tally_decisions(tally);
+    console_print_block(INK_PLAIN, "", decisions != NULL ? decisions : "");
     console_print_block(INK_RED, "", causes->str);
     console_print(status == EXIT_WELL ? INK_GREEN : INK_RED, "%s", totals);
-    if (tally->summaries > 0) {
+    if (tally->seconds > 0) {
         console_print(INK_PLAIN, " in %.2f s", tally->seconds);
     }
     console_print(INK_PLAIN, "\n");

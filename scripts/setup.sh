@@ -4,9 +4,9 @@
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 
 build_packages=(gcc libc6-dev meson ninja-build pkg-config libglib2.0-dev libjansson-dev libyaml-dev
-    libsleef-dev libopenblas0-pthread ocl-icd-opencl-dev pocl-opencl-icd libclblast-dev)
+    libsqlite3-dev libsleef-dev libopenblas0-pthread ocl-icd-opencl-dev pocl-opencl-icd libclblast-dev)
 test_packages=(libcriterion-dev libmpfr-dev bats jq g++ procps bsdutils patchelf xz-utils
-    python3-numpy libblas3 libblis4-openmp libgslcblas0)
+    python3-numpy libblas3 libblis4-openmp libgslcblas0 chromium libxml2-utils sqlite3)
 clang_packages=(clang libclang-rt-dev libomp-dev)
 
 # Without dpkg, the packages are left to the user, and Meson names any that it lacks.

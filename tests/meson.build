@@ -11,6 +11,7 @@ foreach name, parts : {
   'faulty': [faults, sound],
   'faulty-device': [faults, [sound, '-DON_DEVICE']],
   'scalar': ['backends/scalar.c', []],
+  'paced': ['backends/paced.c', sound],
   'newer': ['backends/malformed.c', '-DVERSIONS_AHEAD=1'],
   'incomplete': ['backends/malformed.c', '-DVERSIONS_AHEAD=0'],
 }
@@ -35,6 +36,8 @@ endif
 lenient = ['-Wno-missing-prototypes', '-Wno-strict-prototypes']
 executable('unit', unit_sources, dependencies: unit_parts, c_args: lenient)
 executable('planted-leak', 'planted_leak.c', dependencies: [criterion, glib], c_args: lenient)
+
+executable('bare-loop', 'benchmarks/bare_loop.c', dependencies: [harness, loader])
 
 if cc.get_id() == 'clang'
   foreach reader : ['case_file', 'npy', 'results']

@@ -23,7 +23,11 @@
     EACH(cuMemcpyDtoH)                                                                             \
     EACH(cuModuleLoadData)                                                                         \
     EACH(cuModuleGetFunction)                                                                      \
-    EACH(cuLaunchKernel)
+    EACH(cuLaunchKernel)                                                                           \
+    EACH(cuEventCreate)                                                                            \
+    EACH(cuEventRecord)                                                                            \
+    EACH(cuEventSynchronize)                                                                       \
+    EACH(cuEventElapsedTime)
 
 #define CALL(message, function, ...) check(driver.function(__VA_ARGS__), #function, message)
 
@@ -102,6 +106,29 @@ static assay_status launch_kernel(void *kernel, const Launch *launch, assay_mess
 static assay_status wait_for_stream(void *self, assay_message *message) {
     (void)self;
     return cuda_enter(message) != ASSAY_OK ? ASSAY_ERROR : CALL(message, cuStreamSynchronize, NULL);
+}
+
+static CUevent marks[2];
+
+static assay_status mark(int32_t which, assay_message *message) {
+    bool ready = marks[which] != NULL ||
+                 CALL(message, cuEventCreate, &marks[which], CU_EVENT_DEFAULT) == ASSAY_OK;
+    return ready ? CALL(message, cuEventRecord, marks[which], NULL) : ASSAY_ERROR;
+}
+
+static assay_status start_clock(void *self, assay_message *message) {
+    (void)self;
+    return mark(0, message);
+}
+
+static assay_status stop_clock(void *self, double *seconds, assay_message *message) {
+    (void)self;
+    float milliseconds = 0;
+    bool timed = mark(1, message) == ASSAY_OK &&
+                 CALL(message, cuEventSynchronize, marks[1]) == ASSAY_OK &&
+                 CALL(message, cuEventElapsedTime, &milliseconds, marks[0], marks[1]) == ASSAY_OK;
+    *seconds = 1e-3 * (double)milliseconds;
+    return timed ? ASSAY_OK : ASSAY_ERROR;
 }
 
 static assay_status open_context(int32_t index, assay_description *description,
@@ -194,4 +221,7 @@ const assay_backend assay_module = {
     .deallocate = deallocate,
     .upload = upload,
     .download = download,
+    .start_clock = start_clock,
+    .stop_clock = stop_clock,
+    .ceiling = device_ceiling,
 };

@@ -119,3 +119,46 @@ assay_status device_run(void *self, const assay_problem *problem, void *plan,
     pthread_mutex_unlock(&device->lock);
     return status;
 }
+
+enum { CEILING_TRIES = 6 };
+
+#define CEILING_SECONDS 0.005
+
+/* Seconds for each of some launches in a row. */
+static assay_status time_launches(Device *device, const Launch *launch, int64_t count,
+                                  double *seconds, assay_message *message) {
+    assay_status status = assay_module.start_clock(device, message);
+    for (int64_t i = 0; i < count && status == ASSAY_OK; i++) {
+        status = device->launch(device->kernels[launch->kernel][launch->variant], launch, message);
+    }
+    status = status == ASSAY_OK ? assay_module.stop_clock(device, seconds, message) : status;
+    *seconds /= (double)count;
+    return status;
+}
+
+assay_status device_ceiling(void *self, assay_dtype dtype, size_t size, double *rate,
+                            assay_message *message) {
+    Device *device = self;
+    Launch launch;
+    double work = launch_plan_ceiling(dtype, size, device->choices, &launch);
+    void *buffer;
+    assay_status status = assay_module.allocate(self, size + (1 << 16), &buffer, message);
+    if (status != ASSAY_OK) {
+        return status;
+    }
+    for (int32_t i = 0; i < KERNEL_OPERANDS; i++) {
+        launch.buffers[i] = buffer;
+    }
+    status = compile_kernel(device, &launch, message);
+    double seconds = 1;
+    *rate = 0;
+    for (int32_t try = 0; try < CEILING_TRIES && status == ASSAY_OK; try++) {
+        status =
+            time_launches(device, &launch, least((int64_t)(CEILING_SECONDS / seconds) + 1, 1000),
+                          &seconds, message);
+        seconds = seconds > 1e-7 ? seconds : 1e-7;
+        *rate = work / seconds > *rate ? work / seconds : *rate;
+    }
+    assay_module.deallocate(self, buffer);
+    return status;
+}

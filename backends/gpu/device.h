@@ -45,3 +45,5 @@ assay_status device_prepare(void *self, const assay_problem *problem, void **pla
 void device_release(void *self, void *plan);
 assay_status device_run(void *self, const assay_problem *problem, void *plan,
                         assay_message *message);
+assay_status device_ceiling(void *self, assay_dtype dtype, size_t size, double *rate,
+                            assay_message *message);

@@ -22,6 +22,8 @@ const KernelEntry kernel_entries[KERNEL_COUNT] = {
     [KERNEL_ROPE] = {"rope_kernel", FILE_LAYERS},
     [KERNEL_CONV] = {"conv2d_kernel", FILE_LAYERS},
     [KERNEL_GATHER] = {"gather_kernel", FILE_LAYERS},
+    [KERNEL_MULTIPLY_ADD] = {"multiply_add_kernel", FILE_CEILINGS},
+    [KERNEL_STREAM] = {"stream_kernel", FILE_CEILINGS},
 };
 
 static void set_scalar(Launch *launch, int32_t index, double value) {
@@ -159,4 +161,22 @@ assay_status launch_plan(const Lowered *lowered, int32_t step, Choices choices, 
     return lines <= MOST_GROUPS
                ? ASSAY_OK
                : assay_say(message, ASSAY_UNSUPPORTED, "it needs more than 2^32 groups");
+}
+
+double launch_plan_ceiling(assay_dtype dtype, size_t size, Choices choices, Launch *launch) {
+    enum { GROUPS = 4096, STEPS = 2048, WORD = 16 };
+    *launch = (Launch){size > 0 ? KERNEL_STREAM : KERNEL_MULTIPLY_ADD,
+                       dtype == ASSAY_F64 ? VARIANT_F64 : VARIANT_F32};
+    Tiling tiling = tiling_for(choices.gpu, launch->variant);
+    int64_t words = (int64_t)tiling.map_side * tiling.map_side;
+    int64_t groups = size > 0 ? divide_up((int64_t)size / (2 * (int64_t)WORD), words) : GROUPS;
+    launch->threads = (uint32_t)tiling.map_threads;
+    launch->groups[0] = (uint32_t)groups;
+    launch->groups[1] = 1;
+    launch->arguments.integers[0] = size > 0 ? groups * words : STEPS;
+    set_scalar(launch, 0, 0.5);
+    set_scalar(launch, 1, 1);
+    return 2 * (double)groups *
+           (size > 0 ? (double)words * WORD
+                     : (double)STEPS * tiling.map_threads * tiling.own_rows * tiling.own_columns);
 }

@@ -17,6 +17,8 @@ typedef enum {
     KERNEL_ROPE,
     KERNEL_CONV,
     KERNEL_GATHER,
+    KERNEL_MULTIPLY_ADD,
+    KERNEL_STREAM,
     KERNEL_COUNT,
 } KernelId;
 
@@ -44,3 +46,7 @@ typedef struct {
 
 assay_status launch_plan(const Lowered *lowered, int32_t step, Choices choices, Launch *launch,
                          assay_message *message);
+
+/* A launch that moves `size` bytes within one buffer, or if that is 0, only multiplies and adds.
+ * Returns its bytes or flops. The caller sets the buffers. */
+double launch_plan_ceiling(assay_dtype dtype, size_t size, Choices choices, Launch *launch);

@@ -1,11 +1,12 @@
 # program.c embeds these with .incbin, which the compiler's dependency files do not mention.
 kernel_texts = files('../common/elements.h', '../common/functions.h', '../common/numbers.h',
-  'kernels/arguments.h', 'kernels/copy.cl', 'kernels/dialect.h', 'kernels/layers.cl',
-  'kernels/map.cl', 'kernels/matmul.cl', 'kernels/operands.h', 'kernels/rows.cl')
+  'kernels/arguments.h', 'kernels/ceilings.cl', 'kernels/copy.cl', 'kernels/dialect.h',
+  'kernels/layers.cl', 'kernels/map.cl', 'kernels/matmul.cl', 'kernels/operands.h',
+  'kernels/rows.cl')
 texts_changed = custom_target(input: kernel_texts, output: 'kernel_texts.h',
   command: ['touch', '@OUTPUT@'])
 
 gpu = declare_dependency(dependencies: [common, dependency('threads')],
   link_with: static_library('gpu', 'device.c', 'launch.c', 'program.c', texts_changed,
-    c_args: '-DBACKENDS_FOLDER="@0@/"'.format(meson.project_source_root() / 'backends'),
+    c_args: source_folder,
     dependencies: common, gnu_symbol_visibility: 'hidden'))

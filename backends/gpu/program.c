@@ -1,24 +1,20 @@
 #include "backends/gpu/program.h"
 
+#include "backends/common/embed.h"
 #include "kernel_texts.h" /* empty: it makes the build depend on the files below */
 
-/* Defines `name` as the text of a file under backends/. */
-#define EMBED(name, path)                                                                          \
-    __asm__(".pushsection .rodata\n" #name ": .incbin \"" BACKENDS_FOLDER path                     \
-            "\"\n.byte 0\n.popsection");                                                           \
-    __attribute__((visibility("hidden"))) extern const char(name)[]
-
-EMBED(dialect_text, "gpu/kernels/dialect.h");
-EMBED(numbers_text, "common/numbers.h");
-EMBED(arguments_text, "gpu/kernels/arguments.h");
-EMBED(elements_text, "common/elements.h");
-EMBED(functions_text, "common/functions.h");
-EMBED(operands_text, "gpu/kernels/operands.h");
-EMBED(matmul_text, "gpu/kernels/matmul.cl");
-EMBED(copy_text, "gpu/kernels/copy.cl");
-EMBED(map_text, "gpu/kernels/map.cl");
-EMBED(rows_text, "gpu/kernels/rows.cl");
-EMBED(layers_text, "gpu/kernels/layers.cl");
+EMBED(dialect_text, "backends/gpu/kernels/dialect.h");
+EMBED(numbers_text, "backends/common/numbers.h");
+EMBED(arguments_text, "backends/gpu/kernels/arguments.h");
+EMBED(elements_text, "backends/common/elements.h");
+EMBED(functions_text, "backends/common/functions.h");
+EMBED(operands_text, "backends/gpu/kernels/operands.h");
+EMBED(matmul_text, "backends/gpu/kernels/matmul.cl");
+EMBED(copy_text, "backends/gpu/kernels/copy.cl");
+EMBED(map_text, "backends/gpu/kernels/map.cl");
+EMBED(rows_text, "backends/gpu/kernels/rows.cl");
+EMBED(layers_text, "backends/gpu/kernels/layers.cl");
+EMBED(ceilings_text, "backends/gpu/kernels/ceilings.cl");
 
 Variant variant_of(const assay_problem *problem, bool wide) {
     if (wide) {
@@ -41,8 +37,8 @@ Tiling tiling_for(bool gpu, Variant variant) {
     { #constant, constant }
 
 char *program_source(KernelFile file, bool gpu, Variant variant) {
-    static const char *const texts[FILE_COUNT] = {matmul_text, copy_text, map_text, rows_text,
-                                                  layers_text};
+    static const char *const texts[FILE_COUNT] = {matmul_text, copy_text,   map_text,
+                                                  rows_text,   layers_text, ceilings_text};
     Tiling tiling = tiling_for(gpu, variant);
     const struct {
         const char *name;

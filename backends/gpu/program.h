@@ -3,7 +3,15 @@
 
 #include "backends/common/basics.h"
 
-typedef enum { FILE_MATMUL, FILE_COPY, FILE_MAP, FILE_ROWS, FILE_LAYERS, FILE_COUNT } KernelFile;
+typedef enum {
+    FILE_MATMUL,
+    FILE_COPY,
+    FILE_MAP,
+    FILE_ROWS,
+    FILE_LAYERS,
+    FILE_CEILINGS,
+    FILE_COUNT
+} KernelFile;
 
 /* Kernels work in f32 or f64, on operands that all have that type or on any. */
 typedef enum {

@@ -96,6 +96,28 @@ static assay_status wait_for_queue(void *self, assay_message *message) {
     return check(clFinish(opencl_queue), "clFinish", message);
 }
 
+static cl_event marks[2];
+
+static assay_status start_clock(void *self, assay_message *message) {
+    (void)self;
+    return check(clEnqueueMarkerWithWaitList(opencl_queue, 0, NULL, &marks[0]), "marking the queue",
+                 message);
+}
+
+static assay_status stop_clock(void *self, double *seconds, assay_message *message) {
+    (void)self;
+    cl_ulong nanoseconds[2] = {0};
+    cl_int code = clEnqueueMarkerWithWaitList(opencl_queue, 0, NULL, &marks[1]);
+    code = code == CL_SUCCESS ? clFinish(opencl_queue) : code;
+    for (size_t i = 0; i < COUNT_OF(nanoseconds) && code == CL_SUCCESS; i++) {
+        code = clGetEventProfilingInfo(marks[i], CL_PROFILING_COMMAND_END, sizeof *nanoseconds,
+                                       &nanoseconds[i], NULL);
+        clReleaseEvent(marks[i]);
+    }
+    *seconds = 1e-9 * (double)(nanoseconds[1] - nanoseconds[0]);
+    return check(code, "reading the device's clock", message);
+}
+
 static void describe(assay_description *description) {
     cl_platform_id platform;
     char version[ASSAY_TEXT_SIZE] = "";
@@ -118,7 +140,7 @@ static assay_status open_backend(const assay_config *config, void **self,
     cl_int code;
     context = clCreateContext(NULL, 1, &chosen, NULL, NULL, &code);
     if (code == CL_SUCCESS) {
-        opencl_queue = clCreateCommandQueue(context, chosen, 0, &code);
+        opencl_queue = clCreateCommandQueue(context, chosen, CL_QUEUE_PROFILING_ENABLE, &code);
     }
     const char *matmul = assay_setting_or(config, "matmul", "tiled");
     const char *tiles = assay_setting_or(config, "tiles", is_gpu(chosen) ? "gpu" : "cpu");
@@ -189,4 +211,7 @@ const assay_backend assay_module = {
     .deallocate = deallocate,
     .upload = upload,
     .download = download,
+    .start_clock = start_clock,
+    .stop_clock = stop_clock,
+    .ceiling = device_ceiling,
 };

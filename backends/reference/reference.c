@@ -12,6 +12,7 @@ static assay_status open_backend(const assay_config *config, void **self,
     (void)message;
     assay_set_text(description->library, "assay");
     assay_set_text(description->version, ASSAY_VERSION);
+    assay_add_number(description, "threads", 1);
     description->thread_safe = true;
     return ASSAY_OK;
 }

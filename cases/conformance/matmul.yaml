@@ -262,6 +262,15 @@ cases:
     with: [*shapes, *usual-scalars]
     sample: 1200
 
+  - name: special-tails       # a tail loaded whole and masked by zero spreads its neighbour's NaN
+    <<: *orders
+    dtype: [f32, f64]
+    data: special
+    with:
+      - {m: 11, n: 13, k: 1..40}
+      - {m: 2..20, n: 13, k: 11}
+      - {m: 11, n: 2..20, k: 13}
+
   - name: subnormals          # alpha is 1, since a kernel may scale an operand first
     <<: *orders
     data: subnormal

@@ -42,6 +42,45 @@ int32_t host_processor_count(void) {
     return sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? CPU_COUNT(&allowed) : 1;
 }
 
+void host_move_to(int32_t turn) {
+    cpu_set_t allowed;
+    if (sched_getaffinity(0, sizeof allowed, &allowed) != 0) {
+        return;
+    }
+    turn %= CPU_COUNT(&allowed);
+    cpu_set_t one;
+    CPU_ZERO(&one);
+    for (size_t processor = 0; CPU_COUNT(&one) == 0; processor++) {
+        if (CPU_ISSET(processor, &allowed) && turn-- == 0) {
+            CPU_SET(processor, &one);
+        }
+    }
+    sched_setaffinity(0, sizeof one, &one);
+    sched_setaffinity(0, sizeof allowed, &allowed);
+}
+
+int32_t host_current_processor(void) {
+    cpu_set_t allowed;
+    int32_t turn = 0;
+    int current = sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? sched_getcpu() : 0;
+    for (int processor = 0; processor < current; processor++) {
+        turn += CPU_ISSET((size_t)processor, &allowed) != 0;
+    }
+    return turn;
+}
+
+double host_private_peak(int process) {
+    g_autofree char *folder = g_strdup_printf("/proc/%d", process);
+    return 1024 * (read_number(folder, "status", "VmHWM", 0) -
+                   read_number(folder, "status", "RssShmem", 0) -
+                   read_number(folder, "status", "RssFile", 0));
+}
+
+void host_forget_peak(int process) {
+    g_autofree char *path = g_strdup_printf("/proc/%d/clear_refs", process);
+    g_file_set_contents_full(path, "5", 1, G_FILE_SET_CONTENTS_NONE, 0, NULL);
+}
+
 double host_available_memory(void) {
     double available = 1024 * read_number("/proc", "meminfo", "MemAvailable", HUGE_VAL);
     g_autofree char *group = read_field("/proc/self/cgroup", "0::");
@@ -54,8 +93,15 @@ double host_available_memory(void) {
     return available;
 }
 
+static time_t first_second;
+
+__attribute__((constructor)) static void start_clock(void) {
+    first_second = (time_t)host_seconds();
+}
+
 double host_seconds(void) {
     struct timespec now;
     clock_gettime(CLOCK_MONOTONIC, &now);
-    return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
+    /* From the start of the process, so that a double keeps every nanosecond. */
+    return (double)(now.tv_sec - first_second) + 1e-9 * (double)now.tv_nsec;
 }

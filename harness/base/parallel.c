@@ -26,10 +26,8 @@ static void *take_tasks(void *shared) {
     return NULL;
 }
 
-void parallel_for(int64_t count, ParallelTask *task, void *context) {
-    Loop loop = {.count = count, .task = task, .context = context};
-    GThread *helpers[MOST_THREADS];
-    int64_t helper_count = MIN(count, width) - 1;
+static void run_loop(Loop loop, int64_t helper_count) {
+    g_autofree GThread **helpers = g_new(GThread *, (size_t)MAX(helper_count, 0));
     for (int64_t i = 0; i < helper_count; i++) {
         helpers[i] = g_thread_new("helper", take_tasks, &loop);
     }
@@ -37,4 +35,12 @@ void parallel_for(int64_t count, ParallelTask *task, void *context) {
     for (int64_t i = 0; i < helper_count; i++) {
         g_thread_join(helpers[i]);
     }
+}
+
+void parallel_for(int64_t count, ParallelTask *task, void *context) {
+    run_loop((Loop){.count = count, .task = task, .context = context}, MIN(count, width) - 1);
+}
+
+void parallel_each(int32_t count, ParallelTask *task, void *context) {
+    run_loop((Loop){.count = count, .task = task, .context = context}, count - 1);
 }

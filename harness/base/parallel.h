@@ -21,3 +21,6 @@ void parallel_set_width(int32_t threads);
 
 /* Runs task(0) to task(count - 1), in any order. */
 void parallel_for(int64_t count, ParallelTask *task, void *context);
+
+/* Likewise, with a thread for each task, whatever the width. */
+void parallel_each(int32_t count, ParallelTask *task, void *context);

@@ -2,12 +2,16 @@
 
 #include "harness/base/host.h"
 #include "harness/base/interrupt.h"
+#include "harness/base/text.h"
+#include "harness/timing/bench.h"
 #include "harness/triage/dump.h"
 #include "harness/triage/inquest.h"
 #include "reports/console.h"
 #include "reports/reporter.h"
 
 #include <errno.h>
+
+#define DEFAULT_THRESHOLD 2.0
 
 enum {
     DUMPS_OF_A_KIND = 3,
@@ -21,6 +25,7 @@ typedef struct {
     Known *known;
     Reporter *reporter;
     Ledger *ledger;
+    const BenchPlan *timing; /* NULL unless it is a benchmark */
     GMutex dumping;
     GHashTable *dump_counts;
     GError *error; /* the first; it stops the run */
@@ -43,6 +48,7 @@ static bool deliver(void *context, const Origin *origin, Verdict *verdict) {
     known_apply(campaign->known, instance, &origin->subject->item, verdict);
     json_t *record =
         record_of_result(&campaign->invocation, instance, origin->subject, origin->seed, verdict);
+    json_object_update(record, origin->figures);
     ledger_add(campaign->ledger, origin, verdict, record);
     return report(campaign, record) &&
            !(campaign->options->fail_fast && status_is_failure(verdict->status));
@@ -112,6 +118,27 @@ static Known *load_known(char **paths, GError **error) {
     return g_steal_pointer(&known);
 }
 
+static bool plan_timing(const Options *options, const Roster *roster, BenchPlan *timing,
+                        GError **error) {
+    *timing = (BenchPlan){-1, options->threshold > 0 ? options->threshold : DEFAULT_THRESHOLD,
+                          options->budget, options->cold};
+    if (options->baseline == NULL) {
+        return options->threshold == 0 || fail(error, "--threshold needs --baseline");
+    }
+    g_autofree const char **labels = g_new0(const char *, roster->instances->len + 1);
+    for (guint i = 0; i < roster->instances->len; i++) {
+        labels[i] = ((const Instance *)roster->instances->pdata[i])->label;
+        timing->baseline =
+            strcmp(labels[i], options->baseline) == 0 ? (int32_t)i : timing->baseline;
+    }
+    if (timing->baseline < 0) {
+        text_unknown(error, "baseline", options->baseline, labels);
+        return false;
+    }
+    return roster->instances->len > 1 ||
+           fail(error, "--baseline needs another instance to compare with");
+}
+
 static void carry_out(Campaign *campaign, const LanePlan *plan, json_t *details) {
     const Options *options = campaign->options;
     double start = host_seconds();
@@ -123,10 +150,19 @@ static void carry_out(Campaign *campaign, const LanePlan *plan, json_t *details)
                         plan->duration > 0 ? json_null() : json_integer(plan->passes));
     json_object_set_new(run, "duration",
                         plan->duration > 0 ? json_real(plan->duration) : json_null());
+    json_object_set_new(run, "mode", json_string(campaign->timing != NULL ? "bench" : "run"));
+    if (campaign->timing != NULL && options->baseline != NULL) {
+        json_object_set_new(run, "baseline", record_string(options->baseline));
+        json_object_set_new(run, "threshold", json_real(campaign->timing->threshold));
+    }
     if (!report(campaign, run)) {
         return;
     }
-    lanes_run(plan);
+    if (campaign->timing != NULL) {
+        bench_run(plan, campaign->timing);
+    } else {
+        lanes_run(plan);
+    }
     if (interrupt_signal() == 0 && campaign->error == NULL) {
         report_groups(campaign, plan);
         report_stale_waivers(campaign);
@@ -135,13 +171,15 @@ static void carry_out(Campaign *campaign, const LanePlan *plan, json_t *details)
     }
 }
 
-int campaign_run(const Options *options, CaseSource source, bool endless, json_t *details,
+int campaign_run(const Options *options, CampaignKind kind, CaseSource source, json_t *details,
                  GError **error) {
+    bool endless = kind == CAMPAIGN_FUZZ;
+    BenchPlan timing;
     g_auto(Roster) roster = {0};
     g_autoptr(Known) known = load_known(options->known, error);
     worker_set_echo(options->verbose);
     if (known == NULL || !roster_open(&roster, options->backends, error) ||
-        !roster_require(&roster, error)) {
+        !roster_require(&roster, error) || !plan_timing(options, &roster, &timing, error)) {
         return EXIT_UNDONE;
     }
     if (options->dump != NULL && g_mkdir_with_parents(options->dump, 0777) != 0) {
@@ -162,6 +200,7 @@ int campaign_run(const Options *options, CaseSource source, bool endless, json_t
                          known,
                          reporter,
                          ledger,
+                         kind == CAMPAIGN_BENCH ? &timing : NULL,
                          .dump_counts = dump_counts};
     int64_t default_passes = options->duration > 0 && !endless ? G_MAXINT32 : 1;
     LanePlan plan = {
@@ -183,4 +222,18 @@ int campaign_run(const Options *options, CaseSource source, bool endless, json_t
         return EXIT_UNDONE;
     }
     return reporter_finish(reporter, error);
+}
+
+int campaign_run_suite(const Options *options, CampaignKind kind, const char *fallback,
+                       GError **error) {
+    g_autoptr(Suite) suite = options_load_suite(options, fallback, error);
+    g_auto(Selection) selection = {0};
+    if (suite == NULL || !selection_init(&selection, suite, &options->filters, error)) {
+        return EXIT_UNDONE;
+    }
+    g_autofree char *hash = g_strdup_printf("%016" G_GINT64_MODIFIER "x", selection.hash);
+    g_autoptr(json_t) details =
+        json_pack("{s:s, s:I, s:I}", "suite_hash", hash, "selected",
+                  (json_int_t)selection.indices->len, "total", (json_int_t)selection.total);
+    return campaign_run(options, kind, selection_source(&selection), details, error);
 }

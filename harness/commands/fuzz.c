@@ -19,7 +19,7 @@ static int fuzz(const Options *options, GError **error) {
         return EXIT_UNDONE;
     }
     g_autoptr(json_t) details = json_pack("{s:n, s:n, s:n}", "suite_hash", "selected", "total");
-    return campaign_run(&timed, drawing_source(&drawing), true, details, error);
+    return campaign_run(&timed, CAMPAIGN_FUZZ, drawing_source(&drawing), details, error);
 }
 
 const Command fuzz_command = {
@@ -28,6 +28,6 @@ const Command fuzz_command = {
                "The seed decides the cases as well as their data.",
     .examples = "  assay fuzz --duration 600 --seed random\n"
                 "  assay fuzz --op matmul --dtype f32 -b blas --dump failures\n",
-    .takes = TAKES_KINDS | TAKES_BACKENDS | TAKES_OUTPUT | TAKES_CHECKING,
+    .takes = TAKES_KINDS | TAKES_BACKENDS | TAKES_OUTPUT | TAKES_CHECKING | TAKES_DURATION,
     .run = fuzz,
 };

@@ -3,14 +3,17 @@
 #include "harness/base/host.h"
 #include "harness/base/text.h"
 #include "harness/cases/number.h"
-#include "reports/reporter.h"
+#include "reports/formats/format.h"
+
+#include <sys/stat.h>
 
 #define DEFAULT_SHRINK_SECONDS 3.0
-enum { DEFAULT_SEED = 1, MOST_JOBS = 256, DEFAULT_MOST_JOBS = 8 };
+#define DEFAULT_BUDGET_SECONDS 1.2
+enum { DEFAULT_RECENT = 5, DEFAULT_SEED = 1, MOST_JOBS = 256, DEFAULT_MOST_JOBS = 8 };
 
 /* Numbers arrive as text, so that they are read as in case files. */
 typedef struct {
-    char *seed, *jobs, *repeat, *timeout, *duration, *shrink;
+    char *seed, *jobs, *repeat, *timeout, *duration, *shrink, *threshold, *budget, *recent, *cache;
 } Numbers;
 
 static void clear_numbers(Numbers *numbers) {
@@ -20,6 +23,10 @@ static void clear_numbers(Numbers *numbers) {
     g_free(numbers->timeout);
     g_free(numbers->duration);
     g_free(numbers->shrink);
+    g_free(numbers->threshold);
+    g_free(numbers->budget);
+    g_free(numbers->recent);
+    g_free(numbers->cache);
 }
 
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Numbers, clear_numbers)
@@ -46,12 +53,12 @@ static GArray *entries_for(uint32_t takes, Options *options, Numbers *numbers) {
         {TAKES_CASES,
          {"tag", 0, 0, MANY, &options->filters.tags, "Only cases with one of these tags",
           "TAG,..."}},
-        {TAKES_CASES,
+        {TAKES_CASES | TAKES_GLOBS,
          {"filter", 0, 0, MANY, &options->filters.globs, "Only cases whose id or name matches",
           "GLOB"}},
         {TAKES_OUTPUT,
-         {"output", 'o', 0, MANY, &options->outputs, "Write the results; repeatable",
-          "FILE.jsonl"}},
+         {"output", 'o', 0, MANY, &options->outputs,
+          "Write .jsonl, .xml (JUnit), .html, .md, .csv or .json; repeatable", "FILE"}},
         {TAKES_CHECKING,
          {"seed", 0, 0, ONE, &numbers->seed, "For the data, or 'random'; default: 1", "N"}},
         {TAKES_CHECKING,
@@ -63,20 +70,45 @@ static GArray *entries_for(uint32_t takes, Options *options, Numbers *numbers) {
         {TAKES_REPEAT,
          {"repeat", 0, 0, ONE, &numbers->repeat, "Go through the cases N times, with new data",
           "N"}},
-        {TAKES_CHECKING,
+        {TAKES_DURATION,
          {"duration", 0, 0, ONE, &numbers->duration, "Keep going for this long", "SECONDS"}},
         {TAKES_CHECKING,
          {"fail-fast", 0, 0, FLAG, &options->fail_fast, "Stop at the first failure", NULL}},
         {TAKES_CHECKING,
          {"known", 0, 0, MANY, &options->known, "Excuse the failures listed here; repeatable",
           "FILE"}},
-        {TAKES_CHECKING,
-         {"strict", 0, 0, FLAG, &options->strict, "Fail on unsupported and fixed cases too", NULL}},
+        {TAKES_CHECKING | TAKES_STRICT,
+         {"strict", 0, 0, FLAG, &options->strict,
+          "Fail on unsupported, fixed and inconclusive cases too", NULL}},
         {TAKES_CHECKING,
          {"shrink", 0, 0, ONE, &numbers->shrink,
           "Time to spend on each group of failures; default: 3", "SECONDS"}},
         {TAKES_CHECKING,
          {"dump", 0, 0, ONE, &options->dump, "Save failing operands here, as .npy files", "DIR"}},
+        {TAKES_TIMING,
+         {"baseline", 0, 0, ONE, &options->baseline, "Compare every other instance with this one",
+          "LABEL"}},
+        {TAKES_THRESHOLD,
+         {"threshold", 0, 0, ONE, &numbers->threshold, "The least change in time that counts",
+          "PERCENT"}},
+        {TAKES_TIMING,
+         {"cache", 0, 0, ONE, &numbers->cache, "Where the operands start; default: warm",
+          "warm|cold"}},
+        {TAKES_TIMING,
+         {"budget", 0, 0, ONE, &numbers->budget, "Stop timing a case after this long; default: 1.2",
+          "SECONDS"}},
+        {TAKES_HISTORY,
+         {"db", 0, 0, ONE, &options->database, "The database; default: assay-history.db", "FILE"}},
+        {TAKES_HISTORY,
+         {"label", 0, 0, ONE, &options->label,
+          "For add: what to call the runs; default: their time", "TEXT"}},
+        {TAKES_HISTORY, {"commit", 0, 0, ONE, &options->label, "The same as --label", "HASH"}},
+        {TAKES_HISTORY,
+         {"host", 0, 0, ONE, &options->host,
+          "For add: the host's name, if its own changes. Else: only this host", "NAME"}},
+        {TAKES_HISTORY,
+         {"recent", 0, 0, ONE, &numbers->recent,
+          "For check: a step at one of the last N labels is new; default: 5", "N"}},
         {TAKES_MARKDOWN,
          {"markdown", 0, 0, FLAG, &options->markdown, "Print a page, with what each backend takes",
           NULL}},
@@ -113,11 +145,27 @@ static bool read_seconds(const char *option, const char *text, bool may_be_zero,
     return true;
 }
 
+static bool read_threshold(const char *text, double *percent, GError **error) {
+    g_autofree char *number =
+        text != NULL ? g_strndup(text, strlen(text) - (size_t)g_str_has_suffix(text, "%")) : NULL;
+    return text == NULL ||
+           (number_parse_real(number, percent, NULL) && isfinite(*percent) && *percent > 0) ||
+           fail(error, "--threshold takes a positive percentage, not '%s'", text);
+}
+
+static bool read_cache(const char *text, bool *cold, GError **error) {
+    int32_t index = text != NULL ? text_find(text, (const char *[]){"warm", "cold", NULL}) : 0;
+    *cold = index == 1;
+    return index >= 0 || fail(error, "--cache takes warm or cold, not '%s'", text);
+}
+
 static bool read_numbers(Options *options, const Numbers *numbers, GError **error) {
     bool random_seed = numbers->seed != NULL && g_ascii_strcasecmp(numbers->seed, "random") == 0;
     int64_t seed = random_seed ? g_random_int() : DEFAULT_SEED;
     options->jobs = MIN(host_processor_count(), DEFAULT_MOST_JOBS);
     options->shrink = DEFAULT_SHRINK_SECONDS;
+    options->budget = DEFAULT_BUDGET_SECONDS;
+    options->recent = DEFAULT_RECENT;
     bool valid =
         read_integer("--seed", random_seed ? NULL : numbers->seed, 0, INT64_C(1) << 52, &seed,
                      error) &&
@@ -125,6 +173,10 @@ static bool read_numbers(Options *options, const Numbers *numbers, GError **erro
         read_integer("--repeat", numbers->repeat, 1, G_MAXINT32, &options->repeat, error) &&
         read_seconds("--timeout", numbers->timeout, false, &options->timeout, error) &&
         read_seconds("--duration", numbers->duration, false, &options->duration, error) &&
+        read_integer("--recent", numbers->recent, 1, G_MAXINT32, &options->recent, error) &&
+        read_threshold(numbers->threshold, &options->threshold, error) &&
+        read_cache(numbers->cache, &options->cold, error) &&
+        read_seconds("--budget", numbers->budget, true, &options->budget, error) &&
         read_seconds("--shrink", numbers->shrink, true, &options->shrink, error);
     options->seed = (uint64_t)seed;
     return valid;
@@ -156,6 +208,20 @@ static bool check_arguments(const Command *command, char **arguments, const GArr
            fail(error, "%s takes no argument such as '%s'", command->name, *arguments);
 }
 
+static bool check_inputs(const Options *options, GError **error) {
+    for (char **output = options->outputs; output != NULL && *output != NULL; output++) {
+        for (char **input = options->arguments; *input != NULL; input++) {
+            struct stat written;
+            struct stat read;
+            if (stat(*output, &written) == 0 && stat(*input, &read) == 0 &&
+                written.st_dev == read.st_dev && written.st_ino == read.st_ino) {
+                return fail(error, "-o %s would overwrite an input", *output);
+            }
+        }
+    }
+    return true;
+}
+
 bool options_parse(Options *options, const Command *command, char **argv, GError **error) {
     g_autoptr(GStrvBuilder) words = g_strv_builder_new();
     for (char **argument = argv; *argument != NULL; argument++) {
@@ -181,7 +247,8 @@ bool options_parse(Options *options, const Command *command, char **argv, GError
     }
     options->arguments = g_strdupv(rest + 1);
     return check_arguments(command, options->arguments, entries, error) &&
-           read_numbers(options, &numbers, error) && reporter_check_paths(options->outputs, error);
+           read_numbers(options, &numbers, error) && format_check_paths(options->outputs, error) &&
+           check_inputs(options, error);
 }
 
 void options_clear(Options *options) {
@@ -193,6 +260,10 @@ void options_clear(Options *options) {
     }
     g_free(options->command_line);
     g_free(options->dump);
+    g_free(options->baseline);
+    g_free(options->database);
+    g_free(options->label);
+    g_free(options->host);
 }
 
 Suite *options_load_suite(const Options *options, const char *fallback, GError **error) {

@@ -5,13 +5,19 @@
 
 /* The groups of options that a command takes. */
 enum {
-    TAKES_CASES = 1 << 0, /* -e, --tag, --filter */
+    TAKES_CASES = 1 << 0, /* -e, --tag */
     TAKES_KINDS = 1 << 1, /* --op, --dtype */
     TAKES_BACKENDS = 1 << 2,
     TAKES_OUTPUT = 1 << 3,
     TAKES_CHECKING = 1 << 4,
     TAKES_REPEAT = 1 << 5,
     TAKES_MARKDOWN = 1 << 6,
+    TAKES_DURATION = 1 << 7,
+    TAKES_TIMING = 1 << 8,
+    TAKES_THRESHOLD = 1 << 9,
+    TAKES_HISTORY = 1 << 10,
+    TAKES_STRICT = 1 << 11,
+    TAKES_GLOBS = 1 << 12,
 };
 
 typedef struct {
@@ -23,13 +29,16 @@ typedef struct {
     char **backends;
     char **outputs;
     char **known;
-    char *dump;
+    char *dump, *baseline, *database, *label, *host;
     uint64_t seed;
     int64_t jobs;
-    int64_t repeat;  /* 0 if not given */
-    double timeout;  /* likewise */
-    double duration; /* likewise */
-    double shrink;
+    int64_t repeat;   /* 0 if not given */
+    double timeout;   /* likewise */
+    double duration;  /* likewise */
+    double threshold; /* likewise */
+    double shrink, budget;
+    int64_t recent;
+    bool cold;
     gboolean fail_fast, strict, verbose, markdown;
 } Options;
 
@@ -51,5 +60,5 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Options, options_clear)
 /* The cases that the paths and `-e` entries give, or else the shipped suite `fallback`. */
 Suite *options_load_suite(const Options *options, const char *fallback, GError **error);
 
-extern const Command run_command, fuzz_command, list_command, backends_command, ops_command,
-    report_command;
+extern const Command run_command, bench_command, fuzz_command, list_command, backends_command,
+    ops_command, report_command, compare_command, history_command;

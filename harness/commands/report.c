@@ -11,7 +11,7 @@ static int report(const Options *options, GError **error) {
         error_set(error, "report needs a results file, as written by run -o results.jsonl");
         return EXIT_UNDONE;
     }
-    g_autoptr(Reporter) reporter = reporter_open(NULL, false, error);
+    g_autoptr(Reporter) reporter = reporter_open(options->outputs, false, error);
     for (char **path = options->arguments; *path != NULL; path++) {
         if (!results_load(*path, pass_on, reporter, error)) {
             return EXIT_UNDONE;
@@ -23,7 +23,10 @@ static int report(const Options *options, GError **error) {
 const Command report_command = {
     .name = "report",
     .arguments = "RESULTS...",
-    .summary = "Show stored results again, and exit as their run did.",
-    .examples = "  assay report results.jsonl\n",
+    .summary = "Show stored results again, merge them, or write them as a report.\n"
+               "It exits as their run did.",
+    .examples = "  assay report results.jsonl\n"
+                "  assay report cpu.jsonl gpu.jsonl -o report.html -o junit.xml\n",
+    .takes = TAKES_OUTPUT,
     .run = report,
 };

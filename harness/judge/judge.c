@@ -6,6 +6,9 @@
 
 #include <inttypes.h>
 
+/* Without a screen, a larger case is sampled down to about this much. */
+#define FULL_FLOPS 5e8
+
 enum {
     KEPT_ELEMENTS = 1 << 20, /* true values of larger outputs are recomputed for each backend */
     SHOWN_ROWS = 2 * MAP_ROWS,
@@ -159,6 +162,31 @@ static void condemn(const Comparison *comparison, int64_t flagged_rows, Verdict 
     verdict->map = map_draw(&comparison->map);
 }
 
+static bool is_too_much(const Trial *trial) {
+    return !trial->given && trial->item->op->cost(&trial->problem).flops > FULL_FLOPS;
+}
+
+/* A scan of every element finds those that were never written. */
+static void compare_first_nan(Comparison *comparison) {
+    const assay_tensor *output = &comparison->output;
+    int64_t columns = comparison->map.columns;
+    g_autofree double *values = g_new0(double, (size_t)columns);
+    bool found = false;
+    for (int64_t row = 0; !found && row < tensor_matrix_count(output) * comparison->map.rows;
+         row++) {
+        tile_read(output,
+                  (Tile){row / comparison->map.rows, row % comparison->map.rows, 1, 0, columns},
+                  values);
+        for (int64_t column = 0; column < columns; column++) {
+            found |= isnan(values[column]);
+        }
+        if (found) {
+            g_autoptr(GArray) patches = patches_of_rows(output, &row, 1);
+            compare_patches(comparison, patches, false);
+        }
+    }
+}
+
 bool judge_output(Trial *trial, const assay_tensor *output, Verdict *verdict) {
     Comparison comparison = begin(trial, output, &verdict->arithmetic);
     bool exact = comparison.allowance.exact;
@@ -168,10 +196,19 @@ bool judge_output(Trial *trial, const assay_tensor *output, Verdict *verdict) {
     }
     bool screened = screen != NULL && trial->screens[exact] != NULL;
     int64_t flagged_rows = screened ? compare_screened(&comparison, trial->screens[exact]) : 0;
+    bool thinned = !screened && is_too_much(trial) &&
+                   (screen == NULL || dtype_of(output->dtype)->kind == KIND_COMPLEX);
     if (!screened || !exact) {
         if (trial->patches == NULL) {
             trial->patches =
                 screened ? patches_sampling(output, trial->key) : patches_covering(&trial->problem);
+            if (thinned) {
+                patches_thin(trial->patches,
+                             FULL_FLOPS / trial->item->op->cost(&trial->problem).flops, trial->key);
+            }
+        }
+        if (thinned) {
+            compare_first_nan(&comparison);
         }
         compare_patches(&comparison, trial->patches,
                         screened || tensor_element_count(output) <= KEPT_ELEMENTS);
@@ -179,7 +216,7 @@ bool judge_output(Trial *trial, const assay_tensor *output, Verdict *verdict) {
     if (screened && exact) {
         verdict->method = "freivalds";
     } else if (verdict->method == NULL) {
-        verdict->method = screened ? "sampled" : "full";
+        verdict->method = screened || thinned ? "sampled" : "full";
     } else if (screened && strcmp(verdict->method, "freivalds") == 0) {
         verdict->method = "freivalds+sampled";
     }

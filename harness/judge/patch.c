@@ -76,12 +76,22 @@ GArray *patches_sampling(const assay_tensor *output, uint64_t key) {
     return patches;
 }
 
+void patches_thin(GArray *patches, double share, uint64_t key) {
+    guint kept = 0;
+    for (guint i = 0; i < patches->len; i++) {
+        if (i == 0 || i + 1 == patches->len || (double)random_at(key, i) * 0x1p-64 < share) {
+            g_array_index(patches, Patch, kept++) = g_array_index(patches, Patch, i);
+        }
+    }
+    g_array_set_size(patches, kept);
+}
+
 GArray *patches_of_rows(const assay_tensor *output, const int64_t *rows, int64_t count) {
     GArray *patches = new_patches();
     Matrix matrix = tensor_matrix(output, 0);
     for (int64_t i = 0; i < count; i++) {
         cut(patches, (Tile){rows[i] / matrix.rows, rows[i] % matrix.rows, 1, 0, matrix.columns}, 1,
-            512);
+            WHOLE_ROWS);
     }
     return patches;
 }

@@ -16,6 +16,9 @@ GArray *patches_covering(const assay_problem *problem);
 /* Bands of rows and of columns, at both edges and at random between them. */
 GArray *patches_sampling(const assay_tensor *output, uint64_t key);
 
+/* Keeps the first and the last, and about this share of the others. */
+void patches_thin(GArray *patches, double share, uint64_t key);
+
 /* Whole rows, counted through all the matrices. */
 GArray *patches_of_rows(const assay_tensor *output, const int64_t *rows, int64_t count);
 

@@ -11,14 +11,7 @@
 #include "harness/cases/resolve.h"
 #include "harness/judge/arithmetic.h"
 #include "harness/judge/judge.h"
-#include "harness/runner/stage.h"
-
-/* A call may take the base time, and a second for each SLOWEST_RATE of work: a hundredth of what
- * an unoptimised library does. The base halves each time that a backend hangs, down to a floor, so
- * that a thousand hangs do not take hours. */
-#define BASE_SECONDS 10.0
-#define LEAST_BASE_SECONDS 1.0
-#define SLOWEST_RATE 5e7
+#include "harness/runner/outcome.h"
 
 enum { CONCURRENT_ROUNDS = 16, DISTURBING_GROWTH = 33 };
 
@@ -33,54 +26,16 @@ typedef struct {
     Image kept;
 } Check;
 
-static double allowed_seconds(const Check *check) {
-    if (check->options->timeout > 0) {
-        return check->options->timeout;
-    }
-    const Request *request = &check->stage.request;
-    double base = fmax(ldexp(BASE_SECONDS, -check->worker->instance->timeouts), LEAST_BASE_SECONDS);
-    double work = request->callers * cost_work(check->subject->item.op->cost(&request->problem));
-    return base + work / SLOWEST_RATE;
-}
-
-static void blame_signal(const Check *check, const Reply *reply) {
-    if (reply->fault_slot < 0 || reply->fault_slot / MAX_OPERANDS >= check->stage.request.callers ||
-        reply->fault_slot % MAX_OPERANDS >= check->stage.request.problem.operand_count) {
-        verdict_set(check->verdict, STATUS_CRASH, REASON_SIGNAL, "%s", reply->message.text);
-        return;
-    }
-    g_autofree char *where = stage_describe(&check->stage, reply->fault_slot, reply->fault_offset);
-    verdict_set(check->verdict, STATUS_CRASH, REASON_OUT_OF_BOUNDS,
-                "the backend touched %s, in a guard page", where);
-    check->verdict->operand = 1 + reply->fault_slot % MAX_OPERANDS;
-}
-
 /* Sends the stage's request. Anything but success settles the verdict. */
 static bool ask(Check *check, Reply *reply) {
-    static const struct {
-        Status status;
-        Reason reason;
-    } outcomes[] = {
-        [REPLY_UNSUPPORTED] = {STATUS_UNSUPPORTED, REASON_UNSUPPORTED},
-        [REPLY_PREPARED] = {STATUS_ERROR, REASON_BACKEND_ERROR},
-        [REPLY_ERROR] = {STATUS_ERROR, REASON_BACKEND_ERROR},
-        [REPLY_EXITED] = {STATUS_CRASH, REASON_EXIT},
-        [REPLY_TIMEOUT] = {STATUS_TIMEOUT, REASON_TIMEOUT},
-        [REPLY_INTERRUPTED] = {STATUS_ERROR, REASON_NONE},
-    };
-    worker_ask(check->worker, &check->stage.request, allowed_seconds(check), reply);
-    check->stage.request.kind = REQUEST_RUN;
-    check->worker->instance->timeouts += reply->kind == REPLY_TIMEOUT;
-    if (reply->kind == REPLY_SIGNAL) {
-        blame_signal(check, reply);
-    } else if (reply->kind != REPLY_DONE) {
-        verdict_set(
-            check->verdict, outcomes[reply->kind].status, outcomes[reply->kind].reason, "%s",
-            *reply->message.text != '\0' ? reply->message.text : "the backend gave no reason");
-    } else if (reply->changed_fp_state) {
-        verdict_set(check->verdict, STATUS_FAIL, REASON_FP_STATE, "%s", reply->message.text);
-    }
-    return check->verdict->status == STATUS_PASS;
+    Request *request = &check->stage.request;
+    Instance *instance = check->worker->instance;
+    double work = request->callers * cost_work(check->subject->item.op->cost(&request->problem));
+    worker_ask(check->worker, request,
+               outcome_allowed_seconds(check->options->timeout, instance, work), reply);
+    request->kind = REQUEST_RUN;
+    instance->timeouts += reply->kind == REPLY_TIMEOUT;
+    return outcome_settle(&check->stage, reply, check->verdict);
 }
 
 static bool lack_memory(Check *check, GError *error) {

@@ -7,6 +7,7 @@
 #include "harness/cases/source.h"
 #include "harness/runner/check.h"
 #include "harness/workers/roster.h"
+#include "reports/record.h"
 
 /* Where a result comes from. */
 typedef struct {
@@ -14,6 +15,7 @@ typedef struct {
     uint64_t seed;
     int32_t backend; /* in the roster */
     const Subject *subject;
+    json_t *figures; /* more fields for its record, or NULL */
 } Origin;
 
 typedef struct {

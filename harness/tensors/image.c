@@ -1,6 +1,7 @@
 #include "harness/tensors/image.h"
 
 #include "harness/base/parallel.h"
+#include "harness/base/random.h"
 
 #include <errno.h>
 #include <stdatomic.h>
@@ -111,6 +112,21 @@ size_t image_find_difference(const Image *image, const char *copy) {
         offset++;
     }
     return offset;
+}
+
+VECTORISED uint64_t image_hash(const Image *image, const char *copy) {
+    uint64_t hash = 0;
+    for (guint i = 0; i < image->extents->len; i++) {
+        Extent extent = g_array_index(image->extents, Extent, i);
+        const char *start = copy + extent.start;
+        for (size_t word = 0; word < extent.size / 8; word++) {
+            uint64_t bits;
+            memcpy(&bits, start + 8 * word, 8);
+            hash += random_at(bits, word);
+        }
+        hash = random_at(hash, random_key_of(start + extent.size / 8 * 8, extent.size % 8));
+    }
+    return hash | 1;
 }
 
 /* Checks what the extents hold of the bytes from `start` to `end`. `cursor` is the first extent

@@ -26,6 +26,9 @@ void image_copy(const Image *image, char *target, const char *source);
 /* The offset of the first byte at which `copy` differs from the image, or NO_DIFFERENCE. */
 size_t image_find_difference(const Image *image, const char *copy);
 
+/* Of the bytes of any place that has this image's layout. It is never 0. */
+uint64_t image_hash(const Image *image, const char *copy);
+
 /* The offset of the first padding in `copy` that is no longer poison, or NO_DIFFERENCE. The
  * elements must not be aliased. */
 size_t image_find_spoilt_padding(const Image *image, const char *copy);

@@ -67,8 +67,7 @@ Instance *instance_parse(const char *spec, GError **error) {
     g_autoptr(Instance) instance = g_new0(Instance, 1);
     instance->spec = g_strdup(spec);
     instance->arguments = g_ptr_array_new_null_terminated(1, g_free, TRUE);
-    /* Threads that spin after a call would take the processors from the judge and other lanes. */
-    instance->environment = g_environ_setenv(g_get_environ(), "OMP_WAIT_POLICY", "passive", FALSE);
+    instance->environment = g_get_environ();
     g_autofree char *name = g_strndup(spec, strcspn(spec, ":"));
     if (!find_module(instance, name, error)) {
         return NULL;
@@ -108,6 +107,16 @@ Instance *instance_on_device(const Instance *instance, int32_t device) {
         sibling->named = instance->named;
     }
     return sibling;
+}
+
+const char *instance_property(const Instance *instance, const char *name) {
+    const assay_property *properties = instance->hello.description.properties;
+    for (int32_t i = 0; i < ASSAY_MAX_PROPERTIES; i++) {
+        if (strcmp(properties[i].name, name) == 0) {
+            return properties[i].value;
+        }
+    }
+    return NULL;
 }
 
 void instance_free(Instance *instance) {

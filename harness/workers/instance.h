@@ -23,6 +23,9 @@ Instance *instance_parse(const char *spec, GError **error);
 /* The same instance on one of its devices. */
 Instance *instance_on_device(const Instance *instance, int32_t device);
 
+/* One that its backend gave when it opened, or NULL. */
+const char *instance_property(const Instance *instance, const char *name);
+
 void instance_free(Instance *instance);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Instance, instance_free)
 

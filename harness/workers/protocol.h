@@ -34,11 +34,29 @@ typedef struct {
     uint32_t before, after;
 } Placement;
 
-typedef enum { REQUEST_QUERY, REQUEST_PREPARE, REQUEST_RUN } RequestKind;
+typedef enum {
+    REQUEST_QUERY,
+    REQUEST_PREPARE,
+    REQUEST_RUN,
+    REQUEST_TIME,
+    REQUEST_CEILING
+} RequestKind;
+
+typedef struct {
+    int64_t calls;
+    int32_t processor; /* to start on */
+    bool warms;        /* with one call first */
+    bool restores;     /* the output before every call, not just the first */
+    bool cold;
+    /* For a ceiling. */
+    bool wide;
+    size_t bytes;
+} Timing;
 
 /* A request ends early if the rest does not apply. REQUEST_PREPARE goes on to run. */
 typedef struct {
     RequestKind kind;
+    Timing timing;
     int32_t callers;
     assay_arithmetic arithmetic;
     assay_problem problem;
@@ -62,7 +80,10 @@ typedef enum {
 typedef struct {
     ReplyKind kind;
     assay_arithmetic arithmetic;
-    double seconds;
+    double seconds; /* of one call */
+    double upload_seconds, download_seconds;
+    double wall_seconds;   /* of a whole sample */
+    double rate;           /* of a ceiling */
     bool changed_fp_state; /* the message says how */
     int32_t signal;
     int32_t fault_slot;   /* whose guard pages were touched, or -1 */

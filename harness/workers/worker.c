@@ -103,8 +103,13 @@ static int spawn_process(Worker *worker, const int descriptors[3]) {
     g_strv_builder_add(builder, program);
     g_strv_builder_addv(builder, (const char **)worker->instance->arguments->pdata);
     g_auto(GStrv) arguments = g_strv_builder_end(builder);
-    int cause = posix_spawn(&worker->process, program, &actions, &attributes, arguments,
-                            worker->instance->environment);
+    /* Threads that spin after a call would take the processors from the judge and other lanes. */
+    g_auto(GStrv) environment = g_strdupv(worker->instance->environment);
+    environment = worker->timed
+                      ? environment
+                      : g_environ_setenv(environment, "OMP_WAIT_POLICY", "passive", FALSE);
+    int cause =
+        posix_spawn(&worker->process, program, &actions, &attributes, arguments, environment);
     posix_spawnattr_destroy(&attributes);
     posix_spawn_file_actions_destroy(&actions);
     return cause;
@@ -207,6 +212,7 @@ bool worker_ensure(Worker *worker, GError **error) {
     Hello hello;
     worker_spawn(worker);
     worker_greet(worker, &hello);
+    worker->opening_memory = worker->timed ? host_private_peak(worker->process) : 0;
     return hello.kind == HELLO_READY || fail(error, "%s", hello.message.text);
 }
 
@@ -220,7 +226,9 @@ static void wake(Worker *worker) {
 void worker_ask(Worker *worker, const Request *request, double seconds, Reply *reply) {
     static const size_t sizes[] = {[REQUEST_QUERY] = offsetof(Request, layout),
                                    [REQUEST_PREPARE] = sizeof(Request),
-                                   [REQUEST_RUN] = sizeof(RequestKind)};
+                                   [REQUEST_RUN] = sizeof(RequestKind),
+                                   [REQUEST_TIME] = offsetof(Request, callers),
+                                   [REQUEST_CEILING] = offsetof(Request, callers)};
     if (request->kind == REQUEST_QUERY) {
         g_string_truncate(worker->printed, 0);
     }
@@ -254,6 +262,7 @@ void worker_ask(Worker *worker, const Request *request, double seconds, Reply *r
 void worker_pause(Worker *worker) {
     if (worker->process != 0) {
         kill(worker->process, SIGSTOP);
+        waitid(P_PID, (id_t)worker->process, &(siginfo_t){0}, WSTOPPED | WEXITED | WNOWAIT);
         worker->paused = true;
     }
 }

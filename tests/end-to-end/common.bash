@@ -7,6 +7,7 @@ BUILD=${BUILD:-$root/build}
 PATH=$BUILD:$PATH
 faulty=$BUILD/tests/faulty.so
 device=$BUILD/tests/faulty-device.so
+paced=$BUILD/tests/paced.so
 scalar=$BUILD/tests/scalar.so
 libraries=/usr/lib/$(gcc -dumpmachine)
 small='op: matmul, m: 4, n: 5, k: 3'

@@ -3,6 +3,7 @@
 #include "harness/base/host.h"
 #include "harness/workers/process/fp_state.h"
 #include "harness/workers/process/guard.h"
+#include "harness/workers/process/timing.h"
 #include "harness/workers/process/transfer.h"
 
 #include <sched.h>
@@ -82,28 +83,9 @@ static void call(Caller *caller, Reply *reply) {
     reply->kind = reply_kind_of(status);
 }
 
-/* New threads tend to queue on one processor, where short calls would never overlap. A brief pin
- * spreads them; it is lifted so that the backend's own threads do not inherit it. */
-static void move_to_processor(int32_t turn) {
-    cpu_set_t allowed;
-    if (sched_getaffinity(0, sizeof allowed, &allowed) != 0) {
-        return;
-    }
-    turn %= CPU_COUNT(&allowed);
-    cpu_set_t one;
-    CPU_ZERO(&one);
-    for (size_t processor = 0; CPU_COUNT(&one) == 0; processor++) {
-        if (CPU_ISSET(processor, &allowed) && turn-- == 0) {
-            CPU_SET(processor, &one);
-        }
-    }
-    sched_setaffinity(0, sizeof one, &one);
-    sched_setaffinity(0, sizeof allowed, &allowed);
-}
-
 static void *call_with_the_others(void *pointer) {
     Caller *caller = pointer;
-    move_to_processor((int32_t)(caller - callers));
+    host_move_to((int32_t)(caller - callers)); /* or short calls would never overlap */
     for (arrived++; arrived < caller_count;) {
         sched_yield();
     }
@@ -128,11 +110,18 @@ static void call_together(Reply *reply) {
 }
 
 static void copy_operands(const Module *module, bool to_device, Reply *reply) {
+    if (module->backend->upload == NULL) {
+        return;
+    }
     for (int32_t caller = 0; caller < caller_count; caller++) {
         for (int32_t i = 0; i < callers[caller].problem.operand_count && reply->kind == REPLY_DONE;
              i++) {
+            double start = host_seconds();
             assay_status status =
                 transfer_copy(module, slot_of(caller, i), to_device, &reply->message);
+            /* An application would fetch only the output, which is last. */
+            reply->upload_seconds += to_device ? host_seconds() - start : 0;
+            reply->download_seconds = host_seconds() - start;
             reply->kind = status == ASSAY_OK ? REPLY_DONE : REPLY_ERROR;
         }
     }
@@ -146,4 +135,10 @@ void calls_run(const Module *module, Reply *reply) {
         call_together(reply);
     }
     copy_operands(module, false, reply);
+}
+
+void calls_time(const Module *module, const Request *request, Reply *reply) {
+    double start = host_seconds();
+    timing_sample(module, &callers[0].problem, callers[0].plan, request, reply);
+    reply->wall_seconds = host_seconds() - start;
 }

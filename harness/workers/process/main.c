@@ -28,8 +28,15 @@ static void answer(const Module *module, const Request *request, bool compiles) 
         if (compiles && reply.kind == REPLY_DONE) {
             send_reply(&(Reply){.kind = REPLY_PREPARED});
         }
+    } else if (request->kind == REQUEST_TIME) {
+        calls_time(module, request, &reply);
+    } else if (request->kind == REQUEST_CEILING && module->backend->ceiling != NULL) {
+        reply.kind = reply_kind_of(
+            module->backend->ceiling(module->self, request->timing.wide ? ASSAY_F64 : ASSAY_F32,
+                                     request->timing.bytes, &reply.rate, &reply.message));
     }
-    if (request->kind != REQUEST_QUERY && reply.kind == REPLY_DONE) {
+    if ((request->kind == REQUEST_PREPARE || request->kind == REQUEST_RUN) &&
+        reply.kind == REPLY_DONE) {
         calls_run(module, &reply);
     }
     send_reply(&reply);

@@ -118,3 +118,28 @@ CUresult cuMemcpyHtoD(CUdeviceptr dstDevice, const void *srcHost, size_t ByteCou
 CUresult cuMemcpyDtoH(void *dstHost, CUdeviceptr srcDevice, size_t ByteCount) {
     return copy(dstHost, (void *)srcDevice, ByteCount, srcDevice);
 }
+
+struct CUevent_st {
+    int64_t microseconds;
+    bool waited_for;
+};
+
+CUresult cuEventCreate(CUevent *phEvent, unsigned int Flags) {
+    *phEvent = g_new0(struct CUevent_st, 1);
+    return Flags == CU_EVENT_DEFAULT && current != NULL ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE;
+}
+
+CUresult cuEventRecord(CUevent hEvent, CUstream hStream) {
+    *hEvent = (struct CUevent_st){g_get_monotonic_time(), false};
+    return cuStreamSynchronize(hStream);
+}
+
+CUresult cuEventSynchronize(CUevent hEvent) {
+    hEvent->waited_for = true;
+    return CUDA_SUCCESS;
+}
+
+CUresult cuEventElapsedTime(float *pMilliseconds, CUevent hStart, CUevent hEnd) {
+    *pMilliseconds = (float)(hEnd->microseconds - hStart->microseconds) / 1000;
+    return hStart->microseconds > 0 && hEnd->waited_for ? CUDA_SUCCESS : CUDA_ERROR_NOT_READY;
+}

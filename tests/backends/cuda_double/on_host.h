@@ -26,6 +26,10 @@ MATHS(cos)
 MATHS(tanh)
 MATHS(erf)
 
+struct uint4 {
+    unsigned x, y, z, w;
+};
+
 struct Index {
     unsigned x, y;
 } threadIdx, blockIdx, gridDim;

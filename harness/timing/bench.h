@@ -1,0 +1,16 @@
+/* Checks each case, and then times those that pass, in rounds, until their figures are settled.
+ *
+ * Cases go in batches. A round goes through a whole batch, which spreads each case over time. */
+#pragma once
+
+#include "harness/runner/lanes.h"
+
+typedef struct {
+    int32_t baseline; /* in the roster, or -1 */
+    double threshold; /* percent */
+    double budget;    /* seconds for each case, once it has had its fewest rounds */
+    bool cold;
+} BenchPlan;
+
+/* Every worker has stopped when it returns. */
+void bench_run(const LanePlan *plan, const BenchPlan *timing);

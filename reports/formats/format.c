@@ -1,0 +1,40 @@
+#include "reports/formats/format.h"
+
+#include <inttypes.h>
+
+static void add_line(Draft *draft, json_t *record) {
+    record_append(draft->text, record);
+    g_string_append_c(draft->text, '\n');
+}
+
+static const Format lines_format = {".jsonl", add_line};
+
+const Format *format_of(const char *path) {
+    static const Format *const formats[] = {&lines_format,    &junit_format, &html_format,
+                                            &markdown_format, &csv_format,   &benchmark_format};
+    const char *extension = strrchr(path, '.');
+    for (size_t i = 0; extension != NULL && i < G_N_ELEMENTS(formats); i++) {
+        if (g_ascii_strcasecmp(extension, formats[i]->extension) == 0) {
+            return formats[i];
+        }
+    }
+    return NULL;
+}
+
+bool format_check_paths(char **paths, GError **error) {
+    for (char **path = paths; path != NULL && *path != NULL; path++) {
+        if (format_of(*path) == NULL) {
+            return fail(error,
+                        "-o %s: the name must end in .jsonl, .xml, .html, .md, .csv or .json",
+                        *path);
+        }
+    }
+    return true;
+}
+
+char *draft_unique_name(Draft *draft, const char *name) {
+    g_autofree char *key = g_strconcat("name ", name, NULL);
+    int64_t count = record_count(draft->notes, key) + 1;
+    json_object_set_new_nocheck(draft->notes, key, json_integer(count));
+    return count == 1 ? g_strdup(name) : g_strdup_printf("%s #%" PRId64, name, count);
+}

@@ -1,0 +1,104 @@
+/* One page that needs nothing else: the records as data, and the scripts in page/ to show them. */
+#include "backends/common/embed.h"
+#include "reports/formats/format.h"
+#include "reports/page_texts.h" /* empty: it makes the build depend on the files below */
+
+EMBED(page_style, "reports/formats/page/page.css");
+EMBED(widgets_script, "reports/formats/page/widgets.js");
+EMBED(charts_script, "reports/formats/page/charts.js");
+EMBED(page_script, "reports/formats/page/page.js");
+
+/* A result becomes an array of these fields. Those from FIRST_WORD on repeat, and so are indices
+ * into a list of words. Its complaint comes last. */
+static const char *const fields[] = {"case",       "error", "seconds", "gflops",  "gbps",
+                                     "op",         "dtype", "backend", "status",  "reason",
+                                     "arithmetic", "bound", "name",    "message", "complaint"};
+enum { FIRST_WORD = 5 };
+
+/* What few results have goes in an object after that. */
+static const char *const rare_fields[] = {
+    "repro",       "map",       "waiver", "cache",  "low",    "high",   "roofline",
+    "peak_gflops", "peak_gbps", "memory", "versus", "change", "detail", "trend"};
+
+static json_t *index_of(json_t *words, const char *word) {
+    if (json_object_get(words, word) == NULL) {
+        json_object_set_new(words, word, json_integer((json_int_t)json_object_size(words)));
+    }
+    return json_object_get(words, word);
+}
+
+static void add(Draft *draft, json_t *record) {
+    if (!record_is(record, "result")) {
+        return;
+    }
+    const char *complaint = tally_complaint(draft->digest->tally, record);
+    g_autoptr(json_t) row = json_array();
+    for (size_t i = 0; i + 1 < G_N_ELEMENTS(fields); i++) {
+        json_t *value = i < FIRST_WORD ? json_object_get(record, fields[i])
+                                       : index_of(draft->notes, record_text(record, fields[i]));
+        json_array_append(row, value != NULL ? value : json_null());
+    }
+    json_array_append(row, index_of(draft->notes, complaint != NULL ? complaint : ""));
+    json_t *rare = json_object();
+    for (size_t i = 0; i < G_N_ELEMENTS(rare_fields); i++) {
+        json_t *value = json_object_get(record, rare_fields[i]);
+        if (value != NULL && !json_is_null(value)) {
+            json_object_set(rare, rare_fields[i], value);
+        }
+    }
+    json_array_append_new(row, rare);
+    g_string_append(draft->text, draft->text->len > 0 ? ",\n" : "");
+    record_append(draft->text, row);
+}
+
+static json_t *overview(const Draft *draft) {
+    const Digest *digest = draft->digest;
+    g_autoptr(GString) causes = g_string_new(NULL);
+    int status = tally_conclude(digest->tally, causes);
+    g_autofree char *totals = digest_totals(digest->tally);
+    g_autofree char *decisions = tally_decisions(digest->tally);
+    json_t *names = json_array();
+    for (size_t i = 0; i < G_N_ELEMENTS(fields); i++) {
+        json_array_append_new(names, json_string(fields[i]));
+    }
+    json_t *groups = digest_groups(digest);
+    json_t *titles = json_array();
+    size_t i;
+    const json_t *group;
+    json_array_foreach (groups, i, group) {
+        g_autofree char *title = digest_group_title(group);
+        json_array_append_new(titles, json_pack("[s, s]", title, digest_reproduction(group)));
+    }
+    return json_pack("{s:i, s:s, s:s, s:s?, s:O, s:o, s:o, s:O, s:O, s:o, s:i, s:O}", "status",
+                     status, "causes", causes->str, "totals", totals, "decisions", decisions,
+                     "runs", digest->runs, "groups", groups, "titles", titles, "gaps", digest->gaps,
+                     "stale", digest->stale, "fields", names, "firstWord", FIRST_WORD, "words",
+                     draft->notes);
+}
+
+static void finish(Draft *draft) {
+    g_autoptr(json_t) head = overview(draft);
+    g_autoptr(GString) data = g_string_new("[");
+    record_append(data, head);
+    g_string_append_printf(data, ",[%s]]", draft->text->str);
+    g_string_printf(draft->text,
+                    "<!DOCTYPE html>\n<html lang=\"en\"><head><meta charset=\"utf-8\">\n"
+                    "<meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n"
+                    "<meta http-equiv=\"Content-Security-Policy\" content=\"default-src 'none'; "
+                    "style-src 'unsafe-inline'; script-src 'unsafe-inline'\">\n"
+                    "<title>assay report</title>\n<style>\n%s</style></head>\n<body><noscript>This "
+                    "report needs JavaScript.</noscript>\n"
+                    "<script type=\"application/json\" id=\"data\">",
+                    page_style);
+    /* Without a '<', nothing in the data can end its element. */
+    for (const char *next = data->str; *next != '\0';) {
+        size_t length = strcspn(next, "<");
+        g_string_append(g_string_append_len(draft->text, next, (gssize)length),
+                        next[length] == '<' ? "\\u003c" : "");
+        next += length + (next[length] == '<');
+    }
+    g_string_append_printf(draft->text, "</script>\n<script>\n%s%s%s</script></body></html>\n",
+                           widgets_script, charts_script, page_script);
+}
+
+const Format html_format = {".html", add, finish};

@@ -1,0 +1,185 @@
+#include "reports/tables.h"
+
+#include <inttypes.h>
+#include <math.h>
+
+enum { SPARK_WIDTH = 24, MOST_STEPS = 3 };
+
+static char *time_text(double seconds) {
+    static const char *const units[] = {"s", "ms", "us", "ns"};
+    size_t unit = 0;
+    for (; seconds < 0.9995 && unit + 1 < G_N_ELEMENTS(units); unit++) {
+        seconds *= 1000;
+    }
+    return seconds > 0 ? g_strdup_printf("%.3g %s", seconds, units[unit]) : g_strdup("");
+}
+
+static char *number_text(double value, const char *unit) {
+    return value > 0 ? g_strdup_printf(value >= 100 ? "%.0f%s" : "%.3g%s", value, unit)
+                     : g_strdup("");
+}
+
+static char *copy(const json_t *result, const char *field) {
+    return g_strdup(record_text(result, field));
+}
+
+char *tables_versus_text(const json_t *result) {
+    const json_t *versus = json_object_get(result, "versus");
+    if (record_number(versus, "high") <= 0) {
+        return copy(versus, "verdict");
+    }
+    return g_strdup_printf("%.3f (%.3f to %.3f) %s", record_number(versus, "ratio"),
+                           record_number(versus, "low"), record_number(versus, "high"),
+                           record_text(versus, "verdict"));
+}
+
+/* Takes the cells. */
+static void add_row(Table *table, Ink ink, char *const *cells) {
+    for (guint i = 0; i < table->columns; i++) {
+        g_ptr_array_add(table->cells, cells[i]);
+    }
+    g_array_append_val(table->inks, ink);
+}
+
+static Table *table_new(const char *title, const char *headings) {
+    g_autofree char **cells = g_strsplit(headings, "|", -1);
+    Table *table = g_new(Table, 1);
+    *table = (Table){title, g_strv_length(cells), g_ptr_array_new_with_free_func(g_free),
+                     g_array_new(FALSE, FALSE, sizeof(Ink))};
+    add_row(table, INK_BOLD, cells);
+    return table;
+}
+
+static void table_free(void *pointer) {
+    Table *table = pointer;
+    g_ptr_array_unref(table->cells);
+    g_array_unref(table->inks);
+    g_free(table);
+}
+
+static void drop_empty_columns(Table *table) {
+    for (guint column = table->columns; column-- > 0;) {
+        bool empty = true;
+        for (guint row = 1; row < table->inks->len; row++) {
+            empty &= *(const char *)table->cells->pdata[row * table->columns + column] == '\0';
+        }
+        if (!empty) {
+            continue;
+        }
+        GPtrArray *kept = g_ptr_array_new_with_free_func(g_free);
+        for (guint i = 0; i < table->cells->len; i++) {
+            if (i % table->columns != column) {
+                g_ptr_array_add(kept, g_steal_pointer(&table->cells->pdata[i]));
+            }
+        }
+        g_ptr_array_unref(table->cells);
+        table->cells = kept;
+        table->columns--;
+    }
+}
+
+static Ink ink_of(const json_t *result) {
+    static const Ink inks[VERSUS_COUNT + 1] = {
+        [VERSUS_INCONCLUSIVE] = INK_YELLOW, [VERSUS_SLOWER] = INK_RED, [VERSUS_FASTER] = INK_GREEN};
+    return inks[record_versus(result)];
+}
+
+static void add_speed(Table *table, const json_t *result) {
+    double seconds = record_number(result, "seconds");
+    double reach =
+        fmax(record_number(result, "high") - seconds, seconds - record_number(result, "low"));
+    int64_t memory = record_count(result, "memory");
+    add_row(table, ink_of(result),
+            (char *[]){copy(result, "case"), copy(result, "backend"), time_text(seconds),
+                       record_number(result, "high") > 0
+                           ? g_strdup_printf("%.1f%%", 100 * reach / seconds)
+                           : g_strdup(""),
+                       number_text(record_number(result, "gflops"), ""),
+                       number_text(record_number(result, "gbps"), ""),
+                       number_text(round(1000 * record_number(result, "roofline")) / 10, "%"),
+                       memory > 0 ? g_strdup_printf("%.1f MB", (double)memory / 1e6) : g_strdup(""),
+                       time_text(record_number(result, "upload_seconds") +
+                                 record_number(result, "download_seconds")),
+                       tables_versus_text(result)});
+}
+
+/* Higher is faster. */
+static char *spark_text(const json_t *points) {
+    size_t count = json_array_size(points);
+    size_t width = MIN(count, SPARK_WIDTH);
+    double times[SPARK_WIDTH];
+    double least = HUGE_VAL;
+    for (size_t i = 0; i < width; i++) {
+        times[i] = json_number_value(
+            json_array_get(json_array_get(points, (i + 1) * count / width - 1), 1));
+        least = fmin(least, times[i]);
+    }
+    GString *text = g_string_new(NULL);
+    for (size_t i = 0; i < width; i++) {
+        g_string_append_unichar(text,
+                                0x2581 + (gunichar)lround(fmin(fmax(7 * least / times[i], 0), 7)));
+    }
+    return g_string_free(text, FALSE);
+}
+
+static char *steps_text(const json_t *steps) {
+    size_t count = json_array_size(steps);
+    GString *text = g_string_new(count > MOST_STEPS ? "..." : "");
+    for (size_t i = count - MIN(count, MOST_STEPS); i < count; i++) {
+        const json_t *step = json_array_get(steps, i);
+        double ratio = record_number(step, "ratio");
+        g_string_append_printf(text, "%s%.2fx %s at %s", text->len > 0 ? "; " : "",
+                               fmax(ratio, 1 / ratio), record_text(step, "verdict"),
+                               record_text(step, "label"));
+        if (*record_text(step, "note") != '\0') {
+            g_string_append_printf(text, " (%s)", record_text(step, "note"));
+        }
+    }
+    return g_string_free(text, FALSE);
+}
+
+static void add_trend(Table *table, const json_t *result) {
+    const json_t *trend = json_object_get(result, "trend");
+    double latest = record_number(trend, "latest");
+    add_row(table, ink_of(result),
+            (char *[]){copy(result, "case"), copy(result, "backend"),
+                       g_strdup_printf("%" PRId64, record_count(trend, "count")),
+                       *record_text(trend, "baseline") != '\0' ? g_strdup_printf("%.3f", latest)
+                                                               : time_text(latest),
+                       spark_text(json_object_get(trend, "points")),
+                       steps_text(json_object_get(trend, "steps"))});
+}
+
+GPtrArray *tables_of(const Digest *digest) {
+    Table *changes = table_new("Changes", "change|backend|op|cases|such as|detail");
+    Table *speeds = table_new(
+        "Speed", "case|backend|time|within|GFLOPS|GB/s|roofline|memory|transfers|time ratio");
+    Table *trends = table_new("Trends", "case|backend|runs|latest|speed|steps");
+    const char *key;
+    const json_t *result;
+    json_object_foreach (digest->changes, key, result) {
+        add_row(changes, json_is_true(json_object_get(result, "regression")) ? INK_RED : INK_PLAIN,
+                (char *[]){copy(result, "change"), copy(result, "backend"), copy(result, "op"),
+                           g_strdup_printf("%" PRId64, record_count(result, "count")),
+                           copy(result, "case"), copy(result, "detail")});
+    }
+    size_t i;
+    json_array_foreach (digest->timed, i, result) {
+        if (json_object_get(result, "trend") != NULL) {
+            add_trend(trends, result);
+        } else {
+            add_speed(speeds, result);
+        }
+    }
+    GPtrArray *tables = g_ptr_array_new_with_free_func(table_free);
+    for (Table *const *table = (Table *[]){speeds, trends, changes, NULL}; *table != NULL;
+         table++) {
+        if ((*table)->inks->len > 1) {
+            drop_empty_columns(*table);
+            g_ptr_array_add(tables, *table);
+        } else {
+            table_free(*table);
+        }
+    }
+    return tables;
+}
