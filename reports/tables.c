@@ -14,9 +14,12 @@ static char *time_text(double seconds) {
     return seconds > 0 ? g_strdup_printf("%.3g %s", seconds, units[unit]) : g_strdup("");
 }
 
-static char *number_text(double value, const char *unit) {
-    return value > 0 ? g_strdup_printf(value >= 100 ? "%.0f%s" : "%.3g%s", value, unit)
-                     : g_strdup("");
+static char *number_text(double value) {
+    return value > 0 ? g_strdup_printf(value >= 100 ? "%.0f" : "%.3g", value) : g_strdup("");
+}
+
+static char *share_text(double share) {
+    return share > 0 ? g_strdup_printf("%.1f%%", 100 * share) : g_strdup("");
 }
 
 static char *copy(const json_t *result, const char *field) {
@@ -94,10 +97,10 @@ static void add_speed(Table *table, const json_t *result) {
                        record_number(result, "high") > 0
                            ? g_strdup_printf("%.1f%%", 100 * reach / seconds)
                            : g_strdup(""),
-                       number_text(record_number(result, "gflops"), ""),
-                       number_text(record_number(result, "gbps"), ""),
-                       number_text(round(1000 * record_number(result, "roofline")) / 10, "%"),
-                       memory > 0 ? g_strdup_printf("%.1f MB", (double)memory / 1e6) : g_strdup(""),
+                       number_text(record_number(result, "gflops")),
+                       number_text(record_number(result, "gbps")),
+                       share_text(record_number(result, "roofline")),
+                       memory > 0 ? g_format_size((guint64)memory) : g_strdup(""),
                        time_text(record_number(result, "upload_seconds") +
                                  record_number(result, "download_seconds")),
                        tables_versus_text(result)});

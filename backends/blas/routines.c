@@ -22,7 +22,8 @@
 
 #define CALL(parameters, ...) WITH_SCALARS(blas, ((void(*) parameters)routine)(__VA_ARGS__))
 
-static void call_with_scalars(void *routine, const BlasCall *blas, void *a, void *b, void *c) {
+static inline void call_with_scalars(void *routine, const BlasCall *blas, void *a, void *b,
+                                     void *c) {
     int order = CBLAS_ROW_MAJOR + !blas->row_major;
     int form = CBLAS_AS_IS + (int)blas->a.form;
     int uplo = CBLAS_UPPER + blas->lower;
@@ -76,17 +77,33 @@ static void call_for_result(void *routine, const BlasCall *blas, void *a, void *
     }
 }
 
-static void run_routine(const Call *call, const assay_problem *problem) {
-    const BlasCall *blas = &call->blas;
+static void point(const BlasCall *blas, const assay_problem *problem, int64_t member, void **at) {
     const BlasOperand operands[] = {blas->a, blas->b, blas->c};
-    for (int64_t member = 0; member < blas->count; member++) {
-        void *at[COUNT_OF(operands)];
-        for (size_t i = 0; i < COUNT_OF(operands); i++) {
-            at[i] = element_at(&problem->operands[operands[i].index],
-                               blas_call_offset(blas, problem, operands[i], member));
-        }
-        (blas_has_result(blas) ? call_for_result : call_with_scalars)(call->routine, blas, at[0],
-                                                                      at[1], at[2]);
+    for (size_t i = 0; i < COUNT_OF(operands); i++) {
+        at[i] = element_at(&problem->operands[operands[i].index],
+                           blas_call_offset(blas, problem, operands[i], member));
+    }
+}
+
+static inline void call_at(const Call *call, void *const *at) {
+    if (blas_has_result(&call->blas)) {
+        call_for_result(call->routine, &call->blas, at[0], at[1], at[2]);
+    } else {
+        call_with_scalars(call->routine, &call->blas, at[0], at[1], at[2]);
+    }
+}
+
+/* A small product takes 60 ns, so even finding its operands would show in its time. */
+static void run_once(const Call *call, const assay_problem *problem) {
+    (void)problem;
+    call_at(call, call->first);
+}
+
+static void run_each(const Call *call, const assay_problem *problem) {
+    for (int64_t member = 0; member < call->blas.count; member++) {
+        void *at[COUNT_OF(call->first)];
+        point(&call->blas, problem, member, at);
+        call_at(call, at);
     }
 }
 
@@ -99,10 +116,16 @@ assay_status plan_routine(const Cblas *cblas, const assay_problem *problem, Call
                          blas->routine == BLAS_NONE ? "CBLAS has no such routine"
                                                     : CBLAS_LACKS_TYPES);
     }
-    call->run = run_routine;
+
     call->routine =
         cblas_routine(cblas, blas->name,
                       blas->routine == BLAS_DOT && is_complex(blas->dtype) ? "_sub" : "", message);
-    return call->routine != NULL ? blas_call_lay_out(blas, problem, cblas->largest, message)
-                                 : ASSAY_UNSUPPORTED;
+    assay_status status = call->routine != NULL
+                              ? blas_call_lay_out(blas, problem, cblas->largest, message)
+                              : ASSAY_UNSUPPORTED;
+    if (status == ASSAY_OK && problem->operands[0].data != NULL) {
+        point(blas, problem, 0, call->first);
+    }
+    call->run = blas->count == 1 ? run_once : run_each;
+    return status;
 }

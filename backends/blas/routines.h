@@ -10,7 +10,8 @@ typedef struct Call {
     void (*run)(const struct Call *call, const assay_problem *problem);
     void *routine;
     BlasCall blas;
-    Walk walk; /* of a copy */
+    void *first[3]; /* where its first call is pointed */
+    Walk walk;      /* of a copy */
 } Call;
 
 /* Each fills in the call, or says why the library cannot take the problem. */

@@ -6,8 +6,9 @@
 
 #include <inttypes.h>
 
-/* Without a screen, a larger case is sampled down to about this much. */
-#define FULL_FLOPS 5e8
+/* Without a screen, a case past the first of these is sampled down to about the second. */
+#define FULL_FLOPS 1e10
+#define SAMPLED_FLOPS 1e9
 
 enum {
     KEPT_ELEMENTS = 1 << 20, /* true values of larger outputs are recomputed for each backend */
@@ -204,7 +205,8 @@ bool judge_output(Trial *trial, const assay_tensor *output, Verdict *verdict) {
                 screened ? patches_sampling(output, trial->key) : patches_covering(&trial->problem);
             if (thinned) {
                 patches_thin(trial->patches,
-                             FULL_FLOPS / trial->item->op->cost(&trial->problem).flops, trial->key);
+                             SAMPLED_FLOPS / trial->item->op->cost(&trial->problem).flops,
+                             trial->key);
             }
         }
         if (thinned) {

@@ -75,15 +75,21 @@ void database_open(Database *database, const char *path, bool writing) {
     check_format(database, writing);
 }
 
-bool database_close(Database *database, GError **error) {
-    g_hash_table_unref(database->statements);
-    execute(database, "COMMIT");
+void database_abandon(Database *database) {
+    g_clear_pointer(&database->statements, g_hash_table_unref);
     sqlite3_close(database->handle);
-    if (database->error != NULL) {
-        g_propagate_error(error, database->error);
-        return false;
+    g_clear_error(&database->error);
+}
+
+bool database_close(Database *database, GError **error) {
+    g_hash_table_remove_all(database->statements);
+    execute(database, "COMMIT");
+    bool committed = database->error == NULL;
+    if (!committed) {
+        g_propagate_error(error, g_steal_pointer(&database->error));
     }
-    return true;
+    database_abandon(database);
+    return committed;
 }
 
 sqlite3_stmt *database_query(Database *database, const char *sql, const char *types, ...) {

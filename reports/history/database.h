@@ -19,6 +19,9 @@ void database_open(Database *database, const char *path, bool writing);
 /* Commits, unless there has been an error. */
 bool database_close(Database *database, GError **error);
 
+/* Closes without committing. It may be all zeros. */
+void database_abandon(Database *database);
+
 /* Binds values by the letters of `types`: `t` text, `i` int64_t, `f` double. Returns the statement
  * at its first row, or NULL if there is none. */
 sqlite3_stmt *database_query(Database *database, const char *sql, const char *types, ...);

@@ -5,42 +5,21 @@
 #include "reports/results_file.h"
 #include "reports/statistics.h"
 
+#include <inttypes.h>
 #include <math.h>
 
 /* A paired ratio's interval reaches about this many standard deviations either way. */
 #define RATIO_DEVIATIONS 3.0
 #define LEAST_RATIO_NOISE 0.005
 
-/* Runs are read whole before the database is opened, which keeps parallel jobs from waiting. Each
- * is {"run", "results", "path"}, with "fingerprint" once it is finished. */
+/* A run is held until its summary, which completes its fingerprint. */
 typedef struct {
-    json_t *runs;
-    const char *path;
+    const char *path, *label, *host;
+    Database database; /* opened for the first finished run */
+    json_t *run, *results;
     GChecksum *checksum;
-} Reading;
-
-static bool collect(void *context, json_t *record, GError **error) {
-    Reading *reading = context;
-    if (record_is(record, "run")) {
-        if (!record_is_measurement(record)) {
-            return fail(error, "these are not the results of run or bench");
-        }
-        json_array_append_new(reading->runs, json_pack("{s:O, s:[], s:o}", "run", record, "results",
-                                                       "path", record_string(reading->path)));
-        g_checksum_reset(reading->checksum);
-    }
-    json_t *latest = json_array_get(reading->runs, json_array_size(reading->runs) - 1);
-    g_autoptr(GString) text = g_string_new(NULL);
-    record_append(text, record);
-    g_checksum_update(reading->checksum, (const guchar *)text->str, (gssize)text->len);
-    if (record_is(record, "result") && record_number(record, "seconds") > 0) {
-        json_array_append(json_object_get(latest, "results"), record);
-    } else if (record_is(record, "summary")) {
-        json_object_set_new(latest, "fingerprint",
-                            json_string(g_checksum_get_string(reading->checksum)));
-    }
-    return true;
-}
+    int64_t finished, added;
+} Store;
 
 static void store_point(Database *database, int64_t id, const json_t *run, const char *host,
                         const json_t *result, const char *baseline, Figure figure) {
@@ -67,24 +46,28 @@ static void store_point(Database *database, int64_t id, const json_t *run, const
     }
 }
 
-/* False if it was there already. */
-static bool store_run(Database *database, const json_t *entry, const char *label,
-                      const char *host) {
-    const json_t *run = json_object_get(entry, "run");
+static void store_run(Store *store) {
+    Database *database = &store->database;
+    const json_t *run = store->run;
+    const char *label = store->label != NULL ? store->label : record_text(run, "time");
+    const char *host =
+        store->host != NULL ? store->host : record_text(json_object_get(run, "host"), "name");
     g_autoptr(GString) record = g_string_new(NULL);
     record_append(record, run);
-    label = label != NULL ? label : record_text(run, "time");
-    host = host != NULL ? host : record_text(json_object_get(run, "host"), "name");
+    if (store->finished++ == 0) {
+        database_open(database, store->path, true);
+    }
     database_query(database, "INSERT OR IGNORE INTO runs VALUES(NULL, ?, ?, ?, ?, ?)", "ttttt",
-                   record_text(entry, "fingerprint"), label, record_text(run, "time"), host,
+                   g_checksum_get_string(store->checksum), label, record_text(run, "time"), host,
                    record->str);
     if (database->error != NULL || sqlite3_changes(database->handle) == 0) {
-        return false;
+        return;
     }
+    store->added++;
     int64_t id = sqlite3_last_insert_rowid(database->handle);
     size_t i;
     const json_t *result;
-    json_array_foreach (json_object_get(entry, "results"), i, result) {
+    json_array_foreach (store->results, i, result) {
         const json_t *versus = json_object_get(result, "versus");
         store_point(database, id, run, host, result, "", record_figure(result));
         if (record_number(versus, "ratio") > 0 && record_number(versus, "low") > 0 &&
@@ -96,47 +79,55 @@ static bool store_run(Database *database, const json_t *entry, const char *label
                 (Figure){log(record_number(versus, "ratio")), 0, fmax(noise, LEAST_RATIO_NOISE)});
         }
     }
-    return true;
 }
 
-static bool read_runs(char **paths, json_t *runs, GError **error) {
-    g_autoptr(GChecksum) checksum = g_checksum_new(G_CHECKSUM_SHA256);
-    for (char **path = paths; *path != NULL; path++) {
-        if (!results_load(*path, collect, &(Reading){runs, *path, checksum}, error)) {
-            return false;
+static bool take_record(void *context, json_t *record, GError **error) {
+    Store *store = context;
+    if (record_is(record, "run")) {
+        if (store->run != NULL || !record_is_measurement(record)) {
+            return fail(error, store->run != NULL ? "the run before this one is unfinished"
+                                                  : "these are not the results of run or bench");
         }
+        store->run = json_incref(record);
+        json_array_clear(store->results);
+        g_checksum_reset(store->checksum);
     }
-    size_t i;
-    const json_t *entry;
-    json_array_foreach (runs, i, entry) {
-        if (json_object_get(entry, "fingerprint") == NULL) {
-            return fail(error, "%s is unfinished, so nothing was added",
-                        record_text(entry, "path"));
+    g_autoptr(GString) text = g_string_new(NULL);
+    record_append(text, record);
+    g_checksum_update(store->checksum, (const guchar *)text->str, (gssize)text->len);
+    if (record_is(record, "result") && record_number(record, "seconds") > 0) {
+        json_array_append(store->results, record);
+    } else if (record_is(record, "summary")) {
+        if (json_array_size(store->results) == 0) {
+            return fail(error, "the run has no times to store");
         }
-        if (json_array_size(json_object_get(entry, "results")) == 0) {
-            return fail(error, "%s has no times, so nothing was added", record_text(entry, "path"));
-        }
+        store_run(store);
+        g_clear_pointer(&store->run, json_decref);
     }
     return true;
 }
 
 bool history_store(const char *database, char **paths, const char *label, const char *host,
                    GError **error) {
-    g_autoptr(json_t) runs = json_array();
-    if (!read_runs(paths, runs, error)) {
+    g_autoptr(json_t) results = json_array();
+    g_autoptr(GChecksum) checksum = g_checksum_new(G_CHECKSUM_SHA256);
+    Store store = {database, label, host, .results = results, .checksum = checksum};
+    bool read = true;
+    for (char **path = paths; read && *path != NULL; path++) {
+        read = results_load(*path, take_record, &store, error) &&
+               (store.run == NULL || fail(error, "%s is unfinished, so nothing was added", *path));
+    }
+    json_decref(store.run);
+    if (!read) {
+        database_abandon(&store.database);
         return false;
     }
-    Database open;
-    database_open(&open, database, true);
-    size_t added = 0;
-    for (size_t i = 0; i < json_array_size(runs); i++) {
-        added += store_run(&open, json_array_get(runs, i), label, host);
-    }
-    if (!database_close(&open, error)) {
+    if (!database_close(&store.database, error)) {
         return false;
     }
-    console_print(INK_PLAIN, "Added %zu run%s to %s", added, added == 1 ? "" : "s", database);
-    console_print(INK_PLAIN, added < json_array_size(runs) ? "; it already had %zu\n" : "\n",
-                  json_array_size(runs) - added);
+    console_print(INK_PLAIN, "Added %" PRId64 " run%s to %s", store.added,
+                  store.added == 1 ? "" : "s", database);
+    console_print(INK_PLAIN, store.added < store.finished ? "; it already had %" PRId64 "\n" : "\n",
+                  store.finished - store.added);
     return true;
 }

@@ -3,6 +3,7 @@
 #include "harness/base/host.h"
 
 #include <dlfcn.h>
+#include <glib.h>
 #include <stdlib.h>
 #include <unistd.h>
 

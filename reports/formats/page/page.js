@@ -56,9 +56,9 @@ function cellText(members) {
   const checked = members.length - count('unsupported');
   const [speed, unit] = members[0].bound === 'memory' ? ['gbps', 'GB/s'] : ['gflops', 'GFLOPS'];
   const best = members.reduce((most, result) => Math.max(most, result[speed] ?? 0), 0);
-  const failed = members.filter(isFailure).length;
-  return [checked > 0 && `${count('pass') + count('fixed')}/${checked}`, failed > 0 && `${failed} failed`, count('known') > 0 && `${count('known')} known`,
-    count('unsupported') > 0 && `${count('unsupported')} unsupported`, best > 0 && `${figure(best)} ${unit}`].filter(Boolean).join(' · ');
+  const complaints = groupBy(members, result => (isFailure(result) ? 'failed' : result.status === 'pass' && result.complaint));
+  return [checked > 0 && `${count('pass') + count('fixed')}/${checked}`, ...[...complaints].map(([word, some]) => word && `${some.length} ${word}`),
+    ...['known', 'unsupported'].map(status => count(status) > 0 && `${count(status)} ${status}`), best > 0 && `${figure(best)} ${unit}`].filter(Boolean).join(' · ');
 }
 
 function resultsTable(shown) {
@@ -120,9 +120,9 @@ function draw() {
     shown.length === 0 && element('p', {}, 'No result matches.'),
     section('Trends', trends.length > 0 && paged(trends, 12, page =>
       element('div', {class: 'charts'}, page.map(result => trendPlot(result, report.runs[0].runs ?? [], colourOf(result)))))),
-    section('Changes', changed.length > 0 && resultsTable(changed)),
     section('Ops by backend', shown.length > trends.length && matrix(shown)),
     section('Failures', groups.length > 0 && paged(groups, 20, page => element('div', {}, page.map(group => describeGroup(group, false))))),
+    section('Changes', changed.length > 0 && resultsTable(changed)),
     section('Speed', plots.length > 0 && element('div', {class: 'charts'}, plots)),
     section('Unsupported and excused', gaps.length > 0 &&
       table(gaps, [field('backend'), field('status'), field('count', undefined, 'cases'), ['why', gap => gap.waiver ?? gap.message], field('case', undefined, 'such as')])),

@@ -124,3 +124,11 @@ FAULT(dilations_swapped, "conv2d", "wrong-value",
     dilations[0] = dilations[1];
     compute(call);
 }
+
+FAULT(conv_one_element_left, "conv2d", "not-written", is_f32(call) && call->c->shape[1] > 8) {
+    float *element = (float *)call->c->data + call->c->shape[1] / 2 * call->c->strides[1] +
+                     call->c->shape[2] / 2 * call->c->strides[2];
+    float before = *element;
+    compute(call);
+    *element = before;
+}
