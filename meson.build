@@ -20,15 +20,31 @@ jansson = dependency('jansson', version: '>=2.14', include_type: 'system')
 sqlite = dependency('sqlite3', version: '>=3.35', include_type: 'system')
 yaml = dependency('yaml-0.1', include_type: 'system')
 
+# The program finds its worker, `backends` and `cases` beside itself.
+home = get_option('libdir') / 'assay'
+
 subdir('reports')
 subdir('harness')
 subdir('backends')
 
-# The program finds its worker, `backends` and `cases` beside itself.
-worker = executable('assay-worker', worker_sources, dependencies: [mathematics, loader])
-assay = executable('assay', 'harness/main.c', dependencies: harness)
+worker = executable('assay-worker', worker_sources, dependencies: [mathematics, loader],
+  install: true, install_dir: home)
+assay = executable('assay', 'harness/main.c', dependencies: harness, install: true,
+  install_dir: home)
+shared_module('assay-recorder', 'harness/recorder/audit.c', include_directories: root,
+  name_prefix: '', gnu_symbol_visibility: 'hidden', override_options: 'b_sanitize=none',
+  install: true, install_dir: home)
 run_command('ln', '-sfn', meson.project_source_root() / 'cases',
   meson.project_build_root() / 'cases', check: true)
+
+install_symlink('assay', install_dir: get_option('bindir'),
+  pointing_to: run_command('realpath', '-ms', get_option('prefix') / home / 'assay',
+    '--relative-to', get_option('prefix') / get_option('bindir'), check: true).stdout().strip())
+install_subdir('cases', install_dir: home)
+install_subdir('examples', install_dir: get_option('datadir') / 'assay')
+install_headers('backends/backend.h', subdir: 'assay')
+install_man('docs/assay.1')
+import('pkgconfig').generate(name: 'assay', description: 'The interface for assay backends')
 
 if get_option('tests').allowed()
   subdir('tests')

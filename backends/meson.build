@@ -31,6 +31,6 @@ foreach name : ['reference', 'simd', 'blas', 'opencl', 'cuda']
   backends_built += {name: name in modules}
   if name in modules
     shared_module(name, dependencies: modules[name], name_prefix: '',
-      gnu_symbol_visibility: 'hidden')
+      gnu_symbol_visibility: 'hidden', install: true, install_dir: home / 'backends')
   endif
 endforeach

@@ -8,9 +8,9 @@
 #include <malloc.h>
 #include <signal.h>
 
-static const Command *const commands[] = {&run_command,    &bench_command,    &fuzz_command,
-                                          &list_command,   &backends_command, &ops_command,
-                                          &report_command, &compare_command,  &history_command};
+static const Command *const commands[] = {
+    &run_command, &bench_command,  &fuzz_command,    &list_command,    &backends_command,
+    &ops_command, &report_command, &compare_command, &history_command, &record_command};
 
 static void print_help(void) {
     printf("assay checks tensor kernels for correctness and measures their speed.\n\n"

@@ -12,18 +12,21 @@ mathematics_sources = files(
 
 harness_sources = report_sources + files(
   'cases/axis.c', 'cases/document.c', 'cases/draw.c', 'cases/entry.c', 'cases/number.c',
-  'cases/resolve.c', 'cases/sample.c', 'cases/selection.c', 'cases/space.c', 'cases/spelling.c',
-  'cases/suite.c', 'cases/types.c',
+  'cases/resolve.c', 'cases/sample.c', 'cases/selection.c', 'cases/shard.c', 'cases/space.c',
+  'cases/spelling.c', 'cases/suite.c', 'cases/types.c',
   'judge/arithmetic.c', 'judge/compare.c', 'judge/judge.c', 'judge/map.c', 'judge/trial.c',
   'judge/verdict.c',
-  'workers/arena.c', 'workers/instance.c', 'workers/roster.c', 'workers/worker.c',
+  'workers/arena.c', 'workers/instance.c', 'workers/instance_files.c', 'workers/roster.c',
+  'workers/worker.c',
   'runner/check.c', 'runner/known.c', 'runner/lanes.c', 'runner/outcome.c', 'runner/records.c',
-  'runner/stage.c', 'runner/subject.c',
+  'runner/resume.c', 'runner/stage.c', 'runner/subject.c',
   'timing/bench.c', 'timing/ceilings.c', 'timing/round.c',
   'triage/dump.c', 'triage/groups.c', 'triage/inquest.c', 'triage/rule.c', 'triage/shrink.c',
   'commands/backends.c', 'commands/bench.c', 'commands/campaign.c', 'commands/compare.c',
   'commands/fuzz.c', 'commands/history.c', 'commands/list.c', 'commands/ops.c',
-  'commands/ops_page.c', 'commands/options.c', 'commands/report.c', 'commands/run.c',
+  'commands/ops_page.c', 'commands/options.c', 'commands/record.c', 'commands/report.c',
+  'commands/run.c',
+  'recorder/entries.c',
 )
 
 worker_sources = files(

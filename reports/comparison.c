@@ -224,16 +224,6 @@ static bool report_new(void *context, json_t *record, GError **error) {
     return reporter_add(comparison->reporter, record, error);
 }
 
-/* The new run is held in memory as text, since it is gone through twice and may come from a pipe.
- */
-static bool visit_text(const char *path, char *text, size_t size, RecordVisitor *visit,
-                       Comparison *comparison, GError **error) {
-    FILE *stream = fmemopen(text, size, "r");
-    bool read = results_read(stream, path, visit, comparison, error);
-    (void)fclose(stream);
-    return read;
-}
-
 static bool check_finished(const Comparison *comparison, const char *path, GError **error) {
     return comparison->finished || fail(error, "%s is unfinished, so it cannot be compared", path);
 }
@@ -256,13 +246,14 @@ bool comparison_report(char **paths, double threshold, bool strict, Reporter *re
             return false;
         }
     }
+    /* The new run is gone through twice, and may come from a pipe. */
     g_autofree char *text = NULL;
     size_t size;
     if (!g_file_get_contents(*paths, &text, &size, error) ||
-        !visit_text(*paths, text, size, survey_new, &comparison, error) ||
+        !results_parse(text, size, *paths, survey_new, &comparison, error) ||
         !check_finished(&comparison, *paths, error)) {
         return false;
     }
     comparison.deviations = figures_deviations(comparison.timed);
-    return visit_text(*paths, text, size, report_new, &comparison, error);
+    return results_parse(text, size, *paths, report_new, &comparison, error);
 }

@@ -15,6 +15,7 @@ typedef struct {
     const Format *format;
     int descriptor; /* -1 unless the run is live */
     Draft draft;
+    bool resumed;
 } Output;
 
 struct Reporter {
@@ -28,27 +29,37 @@ static bool cannot_write(const Output *output, GError **error) {
     return fail(error, "cannot write %s: %s", output->path, g_strerror(errno));
 }
 
-Reporter *reporter_open(char **paths, bool live, GError **error) {
+static Reporter *open_all(char **paths, bool live, const char *kept, int64_t size, GError **error) {
     g_autoptr(Reporter) reporter = g_new(Reporter, 1);
     *reporter = (Reporter){digest_new(), g_array_new(FALSE, FALSE, sizeof(Output)), .live = live};
     for (char **path = paths; path != NULL && *path != NULL; path++) {
         Output output = {*path, format_of(*path),
-                         live ? open(*path, O_WRONLY | O_CREAT | O_CLOEXEC, 0666) : -1};
+                         live ? open(*path, O_WRONLY | O_APPEND | O_CREAT | O_CLOEXEC, 0666) : -1};
         if (live && output.descriptor < 0) {
             cannot_write(&output, error);
             return NULL;
         }
+        output.resumed = *path == kept;
         output.draft = (Draft){reporter->digest, g_string_new(NULL), json_object()};
         g_array_append_val(reporter->outputs, output);
     }
     for (guint i = 0; live && i < reporter->outputs->len; i++) {
         const Output *output = &g_array_index(reporter->outputs, Output, i);
-        if (ftruncate(output->descriptor, 0) != 0 && errno != EINVAL) { /* a pipe has no length */
+        if (ftruncate(output->descriptor, output->resumed ? size : 0) != 0 &&
+            errno != EINVAL) { /* a pipe has no length */
             cannot_write(output, error);
             return NULL;
         }
     }
     return g_steal_pointer(&reporter);
+}
+
+Reporter *reporter_open(char **paths, bool live, GError **error) {
+    return open_all(paths, live, NULL, 0, error);
+}
+
+Reporter *reporter_resume(char **paths, const char *kept, int64_t size, GError **error) {
+    return open_all(paths, true, kept, size, error);
 }
 
 static bool drain(Output *output, GError **error) {
@@ -64,11 +75,11 @@ static bool drain(Output *output, GError **error) {
     return true;
 }
 
-bool reporter_add(Reporter *reporter, json_t *record, GError **error) {
+static bool add(Reporter *reporter, json_t *record, bool replayed, GError **error) {
     bool new_failure = digest_add(reporter->digest, record);
     for (guint i = 0; i < reporter->outputs->len; i++) {
         Output *output = &g_array_index(reporter->outputs, Output, i);
-        if (output->format->add != NULL) {
+        if (output->format->add != NULL && !(replayed && output->resumed)) {
             output->format->add(&output->draft, record);
         }
         if (reporter->live && output->format->finish == NULL && !drain(output, error)) {
@@ -87,12 +98,20 @@ bool reporter_add(Reporter *reporter, json_t *record, GError **error) {
     return true;
 }
 
+bool reporter_add(Reporter *reporter, json_t *record, GError **error) {
+    return add(reporter, record, false, error);
+}
+
+bool reporter_replay(Reporter *reporter, json_t *record, GError **error) {
+    return add(reporter, record, true, error);
+}
+
 bool reporter_take(Reporter *reporter, json_t *record, GError **error) {
     g_autoptr(json_t) taken = record;
     return reporter_add(reporter, taken, error);
 }
 
-const Tally *reporter_tally(const Reporter *reporter) {
+Tally *reporter_tally(const Reporter *reporter) {
     return reporter->digest->tally;
 }
 

@@ -8,10 +8,15 @@ typedef struct Reporter Reporter;
 /* A `live` run shows progress, and empties its files at once, if all can be opened. Otherwise no
  * file is touched until the end, and each is replaced whole or not at all. */
 Reporter *reporter_open(char **paths, bool live, GError **error);
+/* The same for a live run, which goes on after the first `size` bytes of the results at `kept`.
+ * Those it reports again, but does not write there again. */
+Reporter *reporter_resume(char **paths, const char *kept, int64_t size, GError **error);
+bool reporter_replay(Reporter *reporter, json_t *record, GError **error);
+
 bool reporter_add(Reporter *reporter, json_t *record, GError **error);
 /* The same, for a record that the caller gives up. */
 bool reporter_take(Reporter *reporter, json_t *record, GError **error);
-const Tally *reporter_tally(const Reporter *reporter);
+Tally *reporter_tally(const Reporter *reporter);
 
 /* Prints the ending and completes the files. Returns the exit status. */
 int reporter_finish(Reporter *reporter, GError **error);

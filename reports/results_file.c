@@ -72,3 +72,11 @@ bool results_load(const char *path, RecordVisitor *visit, void *context, GError 
     (void)fclose(stream);
     return read;
 }
+
+bool results_parse(const char *text, size_t size, const char *name, RecordVisitor *visit,
+                   void *context, GError **error) {
+    FILE *stream = fmemopen((void *)text, size, "r");
+    bool read = results_read(stream, name, visit, context, error);
+    (void)fclose(stream);
+    return read;
+}

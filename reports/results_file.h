@@ -13,3 +13,5 @@ typedef bool RecordVisitor(void *context, json_t *record, GError **error);
 bool results_read(FILE *stream, const char *name, RecordVisitor *visit, void *context,
                   GError **error);
 bool results_load(const char *path, RecordVisitor *visit, void *context, GError **error);
+bool results_parse(const char *text, size_t size, const char *name, RecordVisitor *visit,
+                   void *context, GError **error);

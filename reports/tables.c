@@ -153,11 +153,58 @@ static void add_trend(Table *table, const json_t *result) {
                        steps_text(json_object_get(trend, "steps"))});
 }
 
+/* Only cases that every backend timed count, or the one that ran the fewest would win. */
+static void add_weighted_times(Table *table, const Digest *digest) {
+    g_autoptr(json_t) cases = json_object();
+    g_autoptr(json_t) totals = json_object();
+    size_t i;
+    const json_t *result;
+    json_array_foreach (digest->timed, i, result) {
+        const char *id = record_text(result, "case");
+        if (record_count(result, "weight") > 0) {
+            if (json_object_get(cases, id) == NULL) {
+                json_object_set_new(cases, id, json_object());
+            }
+            json_object_set_new(
+                json_object_get(cases, id), record_text(result, "backend"),
+                json_real(record_number(result, "weight") * record_number(result, "seconds")));
+            json_object_set_new(totals, record_text(result, "backend"), json_real(0));
+        }
+    }
+    size_t shared = 0;
+    const char *name;
+    json_t *times;
+    json_t *total;
+    json_object_foreach (cases, name, times) {
+        if (json_object_size(times) == json_object_size(totals)) {
+            const char *backend;
+            json_object_foreach (totals, backend, total) {
+                json_real_set(total, json_real_value(total) + record_number(times, backend));
+            }
+            shared++;
+        }
+    }
+    double best = HUGE_VAL;
+    json_object_foreach (totals, name, total) {
+        best = fmin(best, json_real_value(total));
+    }
+    json_object_foreach (shared > 0 ? totals : NULL, name, total) {
+        double time = json_real_value(total);
+        add_row(table, time == best ? INK_GREEN : INK_PLAIN,
+                (char *[]){g_strdup(name), time_text(time),
+                           g_strdup_printf("%zu of %zu", shared, json_object_size(cases)),
+                           time == best ? g_strdup("fastest")
+                                        : g_strdup_printf("%.2fx as long", time / best)});
+    }
+}
+
 GPtrArray *tables_of(const Digest *digest) {
     Table *changes = table_new("Changes", "change|backend|op|cases|such as|detail");
     Table *speeds = table_new(
         "Speed", "case|backend|time|within|GFLOPS|GB/s|roofline|memory|transfers|time ratio");
     Table *trends = table_new("Trends", "case|backend|runs|latest|speed|steps");
+    Table *weighted = table_new("Time for the whole workload", "backend|weighted time|cases|rank");
+    add_weighted_times(weighted, digest);
     const char *key;
     const json_t *result;
     json_object_foreach (digest->changes, key, result) {
@@ -175,7 +222,7 @@ GPtrArray *tables_of(const Digest *digest) {
         }
     }
     GPtrArray *tables = g_ptr_array_new_with_free_func(table_free);
-    for (Table *const *table = (Table *[]){speeds, trends, changes, NULL}; *table != NULL;
+    for (Table *const *table = (Table *[]){speeds, weighted, trends, changes, NULL}; *table != NULL;
          table++) {
         if ((*table)->inks->len > 1) {
             drop_empty_columns(*table);

@@ -31,6 +31,7 @@ void tally_free(Tally *tally) {
     g_hash_table_unref(tally->row_of);
     g_ptr_array_unref(tally->columns);
     g_ptr_array_unref(tally->rows);
+    g_free(tally->lacking);
     g_free(tally);
 }
 
@@ -164,6 +165,7 @@ static bool is_undone(const Tally *tally, GString *causes) {
     if (tally->summaries < tally->runs) {
         g_string_append(causes, "The run is unfinished.\n");
     }
+    g_string_append(causes, tally->lacking != NULL ? tally->lacking : "");
     if (tally->too_big > 0) {
         g_string_append_printf(causes, "%" PRId64 " could not be checked for lack of memory.\n",
                                tally->too_big);

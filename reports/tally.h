@@ -38,6 +38,7 @@ typedef struct {
     int64_t failing; /* results for which `tally_complaint` has something */
 
     int64_t too_big, lost;
+    char *lacking; /* a sentence on shards that are missing, or NULL */
     double seconds;
 } Tally;
 

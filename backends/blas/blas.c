@@ -9,8 +9,7 @@ static assay_status open_backend(const assay_config *config, void **self,
                                  assay_description *description, assay_message *message) {
     (void)self;
     description->thread_safe = true;
-    return cblas_open(&cblas, assay_setting_or(config, "lib", "libopenblas.so.0"), description,
-                      message);
+    return cblas_open(&cblas, config, description, message);
 }
 
 static assay_status plan_call(const assay_problem *problem, Call *call, assay_message *message) {
@@ -50,8 +49,11 @@ const assay_backend assay_module = {
     .version = ASSAY_BACKEND_VERSION,
     .summary = "A CBLAS library: OpenBLAS, or any other.",
     .options =
-        (const assay_option[]){{"lib", NULL, "its file name or path; default: libopenblas.so.0"},
-                               {0}},
+        (const assay_option[]){
+            {"lib", NULL, "its file name or path; default: libopenblas.so.0"},
+            {"prefix", NULL, "before each routine's name; default: found by trying"},
+            {"suffix", NULL, "after each routine's name; likewise"},
+            {0}},
     .open = open_backend,
     .query = query,
     .prepare = prepare,

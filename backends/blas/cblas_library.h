@@ -11,10 +11,11 @@ typedef int64_t BlasInteger;
 
 typedef struct {
     void *handle;
-    int64_t largest; /* integer that it takes */
+    const char *prefix, *suffix; /* of every name in it */
+    int64_t largest;             /* integer that it takes */
 } Cblas;
 
-assay_status cblas_open(Cblas *cblas, const char *file, assay_description *description,
+assay_status cblas_open(Cblas *cblas, const assay_config *config, assay_description *description,
                         assay_message *message);
 
 /* ("zdotu", "_sub") is cblas_zdotu_sub. NULL, with a message, if there is none. */

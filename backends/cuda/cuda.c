@@ -1,6 +1,7 @@
 /* cuda: cuBLAS and the shared kernels, through the driver API. */
 #include "backends/common/library.h"
 #include "backends/cuda/runtime.h"
+#include "backends/gpu/user_kernel.h"
 
 #include <cuda.h>
 #include <stdlib.h>
@@ -91,15 +92,15 @@ static assay_status find_kernel(void *program, const char *name, void **kernel,
     return CALL(message, cuModuleGetFunction, (CUfunction *)kernel, program, name);
 }
 
-static assay_status launch_kernel(void *kernel, const Launch *launch, assay_message *message) {
-    void *parameters[KERNEL_OPERANDS + 1] = {[KERNEL_OPERANDS] = (void *)&launch->arguments};
-    for (int32_t i = 0; i < KERNEL_OPERANDS; i++) {
-        parameters[i] = (void *)&launch->buffers[i];
+static assay_status launch_kernel(void *kernel, const Dispatch *dispatch, assay_message *message) {
+    void *parameters[MOST_PARAMETERS] = {0};
+    for (uint32_t i = 0; i < dispatch->count; i++) {
+        parameters[i] = (void *)dispatch->parameters[i].value;
     }
     return cuda_enter(message) != ASSAY_OK
                ? ASSAY_ERROR
-               : CALL(message, cuLaunchKernel, kernel, launch->groups[0], launch->groups[1], 1,
-                      launch->threads, 1, 1, 0, NULL, parameters, NULL);
+               : CALL(message, cuLaunchKernel, kernel, dispatch->groups[0], dispatch->groups[1], 1,
+                      dispatch->threads[0], dispatch->threads[1], 1, 0, NULL, parameters, NULL);
 }
 
 /* All work goes to the default stream. */
@@ -166,6 +167,9 @@ static assay_status open_backend(const assay_config *config, void **self,
     description->thread_safe = true;
     description->prepare_seconds = DEVICE_PREPARE_SECONDS;
     assay_status status = open_context(config->device, description, message);
+    if (status == ASSAY_OK && user_kernel_is_wanted(config)) {
+        return user_kernel_open(&device, config, description, message);
+    }
     if (status == ASSAY_OK && strcmp(matmul, "cublas") == 0) {
         return cublas_open(config->compute == ASSAY_TF32, capability, &device.library, description,
                            message);
@@ -207,9 +211,10 @@ static assay_status download(void *self, void *buffer, size_t offset, void *targ
 const assay_backend assay_module = {
     .version = ASSAY_BACKEND_VERSION,
     .summary = "cuBLAS and assay's GPU kernels, on a CUDA device.",
-    .options =
-        (const assay_option[]){
-            {"matmul", "cublas|tiled|naive", "for matmul and the BLAS ops; default: cublas"}, {0}},
+    .options = (const assay_option[]){{"matmul", "cublas|tiled|naive",
+                                       "for matmul and the BLAS ops; default: cublas"},
+                                      USER_KERNEL_OPTIONS,
+                                      {0}},
     .devices = list_devices,
     .open = open_backend,
     .query = device_query,

@@ -1,5 +1,7 @@
 #include "backends/gpu/device.h"
 
+#include "backends/gpu/user_kernel.h"
+
 #include <stdlib.h>
 
 typedef struct {
@@ -19,6 +21,9 @@ static assay_status make_plan(const Device *device, const assay_problem *problem
     }
     arithmetic->flushes_subnormals = device->flushes_f32 && !is_all_of_type(problem, ASSAY_F64);
     *plan = (Plan){blas_call_of(problem)};
+    if (device->user.kernel != NULL) {
+        return user_kernel_query(&device->user, problem, message);
+    }
     if (library != NULL && library->has_routine(&plan->call, problem)) {
         assay_status status = blas_call_lay_out(&plan->call, problem, INT32_MAX, message);
         if (status == ASSAY_OK && library->column_major) {
@@ -56,6 +61,18 @@ static assay_status compile_kernel(Device *device, const Launch *launch, assay_m
                ? device->find_kernel(*program, entry->name,
                                      &device->kernels[launch->kernel][launch->variant], message)
                : status;
+}
+
+static assay_status launch_own(const Device *device, const Launch *launch, assay_message *message) {
+    Dispatch dispatch = {KERNEL_OPERANDS + 1,
+                         {[KERNEL_OPERANDS] = {&launch->arguments, sizeof launch->arguments}},
+                         {launch->threads, 1},
+                         {launch->groups[0], launch->groups[1]}};
+    for (int32_t i = 0; i < KERNEL_OPERANDS; i++) {
+        dispatch.parameters[i].value = &launch->buffers[i];
+        dispatch.parameters[i].size = sizeof(void *);
+    }
+    return device->launch(device->kernels[launch->kernel][launch->variant], &dispatch, message);
 }
 
 /* Runtimes finish compiling at the first launch of each size, and libraries at a routine's first
@@ -107,14 +124,14 @@ assay_status device_run(void *self, const assay_problem *problem, void *plan,
         return ASSAY_OK;
     }
     pthread_mutex_lock(&device->lock);
-    assay_status status =
-        own->launch_count == 0 ? device->library->run(&own->call, problem, message) : ASSAY_OK;
+    assay_status status = ASSAY_OK;
+    if (own->launch_count == 0) {
+        status = device->user.kernel != NULL ? user_kernel_run(device, problem, message)
+                                             : device->library->run(&own->call, problem, message);
+    }
     for (int32_t i = 0; i < own->launch_count && status == ASSAY_OK; i++) {
         const Launch *launch = &own->launches[i];
-        status =
-            launch->arguments.groups > 0
-                ? device->launch(device->kernels[launch->kernel][launch->variant], launch, message)
-                : ASSAY_OK;
+        status = launch->arguments.groups > 0 ? launch_own(device, launch, message) : ASSAY_OK;
     }
     pthread_mutex_unlock(&device->lock);
     return status;
@@ -129,7 +146,7 @@ static assay_status time_launches(Device *device, const Launch *launch, int64_t 
                                   double *seconds, assay_message *message) {
     assay_status status = assay_module.start_clock(device, message);
     for (int64_t i = 0; i < count && status == ASSAY_OK; i++) {
-        status = device->launch(device->kernels[launch->kernel][launch->variant], launch, message);
+        status = launch_own(device, launch, message);
     }
     status = status == ASSAY_OK ? assay_module.stop_clock(device, seconds, message) : status;
     *seconds /= (double)count;

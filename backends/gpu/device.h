@@ -20,13 +20,34 @@ typedef struct {
     bool column_major; /* only */
 } Library;
 
+enum { MOST_PARAMETERS = 17 };
+
+/* A kernel's parameters, and its grid: across, and then down. */
+typedef struct {
+    uint32_t count;
+    struct {
+        const void *value;
+        size_t size;
+    } parameters[MOST_PARAMETERS];
+    uint32_t threads[2], groups[2];
+} Dispatch;
+
+/* A matmul kernel from the user's file, which takes the place of everything else. */
+typedef struct {
+    void *kernel; /* or NULL */
+    assay_dtype dtype;
+    bool row_major; /* only */
+    uint32_t threads[2], tile[2];
+} UserKernel;
+
 typedef struct {
     assay_status (*compile)(const char *source, void **program, assay_message *message);
     assay_status (*find_kernel)(void *program, const char *name, void **kernel,
                                 assay_message *message);
-    assay_status (*launch)(void *kernel, const Launch *launch, assay_message *message);
+    assay_status (*launch)(void *kernel, const Dispatch *dispatch, assay_message *message);
     assay_status (*wait)(void *self, assay_message *message);
     const Library *library; /* or NULL */
+    UserKernel user;
     Choices choices;
     bool has_f64;
     bool flushes_f32; /* subnormals */

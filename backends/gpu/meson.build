@@ -7,6 +7,7 @@ texts_changed = custom_target(input: kernel_texts, output: 'kernel_texts.h',
   command: ['touch', '@OUTPUT@'])
 
 gpu = declare_dependency(dependencies: [common, dependency('threads')],
-  link_with: static_library('gpu', 'device.c', 'launch.c', 'program.c', texts_changed,
+  link_with: static_library('gpu', 'device.c', 'launch.c', 'program.c', 'user_kernel.c',
+    texts_changed,
     c_args: source_folder,
     dependencies: common, gnu_symbol_visibility: 'hidden'))

@@ -1,4 +1,5 @@
 /* opencl: the shared kernels, or CLBlast, on any device that the ICD loader lists. */
+#include "backends/gpu/user_kernel.h"
 #include "backends/opencl/runtime.h"
 
 #include <stdlib.h>
@@ -75,17 +76,18 @@ static assay_status find_kernel(void *program, const char *name, void **kernel,
     return check(code, "clCreateKernel", message);
 }
 
-static assay_status launch_kernel(void *kernel, const Launch *launch, assay_message *message) {
-    cl_int code =
-        clSetKernelArg(kernel, KERNEL_OPERANDS, sizeof launch->arguments, &launch->arguments);
-    for (cl_uint i = 0; i < KERNEL_OPERANDS && code == CL_SUCCESS; i++) {
-        code = clSetKernelArg(kernel, i, sizeof(cl_mem), &launch->buffers[i]);
+static assay_status launch_kernel(void *kernel, const Dispatch *dispatch, assay_message *message) {
+    for (cl_uint i = 0; i < dispatch->count; i++) {
+        cl_int code =
+            clSetKernelArg(kernel, i, dispatch->parameters[i].size, dispatch->parameters[i].value);
+        if (code != CL_SUCCESS) {
+            return assay_say(message, ASSAY_ERROR,
+                             "the kernel's parameter %u is missing, or of another type (error %d)",
+                             i + 1, code);
+        }
     }
-    if (code != CL_SUCCESS) {
-        return check(code, "clSetKernelArg", message);
-    }
-    const size_t local[] = {launch->threads, 1};
-    const size_t global[] = {(size_t)launch->groups[0] * launch->threads, launch->groups[1]};
+    const size_t local[] = {dispatch->threads[0], dispatch->threads[1]};
+    const size_t global[] = {local[0] * dispatch->groups[0], local[1] * dispatch->groups[1]};
     return check(
         clEnqueueNDRangeKernel(opencl_queue, kernel, 2, NULL, global, local, 0, NULL, NULL),
         "clEnqueueNDRangeKernel", message);
@@ -151,6 +153,9 @@ static assay_status open_backend(const assay_config *config, void **self,
     describe(description);
     assay_set_text(description->kernel, matmul);
     assay_add_property(description, "tiles", tiles);
+    if (code == CL_SUCCESS && user_kernel_is_wanted(config)) {
+        return user_kernel_open(&device, config, description, message);
+    }
     if (code == CL_SUCCESS && strcmp(matmul, "clblast") == 0) {
         return clblast_open(&device.library, description, message);
     }
@@ -199,6 +204,7 @@ const assay_backend assay_module = {
         (const assay_option[]){
             {"matmul", "tiled|naive|clblast", "for matmul and the BLAS ops; default: tiled"},
             {"tiles", "gpu|cpu", "tile sizes; default: by the device's type"},
+            USER_KERNEL_OPTIONS,
             {0}},
     .devices = list_devices,
     .open = open_backend,

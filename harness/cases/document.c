@@ -95,6 +95,7 @@ static bool finish_map(Reader *reader, GPtrArray **items) {
         }
         g_autofree char *lower = g_ascii_strdown(written->text, -1);
         Node *key = new_node(reader, NODE_TEXT, written->line, lower);
+        key->written = written->text;
         const Node *earlier = g_hash_table_lookup(seen, key->text);
         if (earlier != NULL) {
             return document_fail(reader->document, key, reader->error,

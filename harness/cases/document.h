@@ -21,6 +21,7 @@ typedef struct Node {
     int32_t weight;      /* nodes in the whole subtree */
     int32_t height;      /* levels below this one */
     const char *text;    /* "" unless NODE_TEXT */
+    const char *written; /* of a key: before it was put in lower case */
     struct Node **items; /* a map's keys and values alternate */
 } Node;
 

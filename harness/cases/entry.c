@@ -3,7 +3,7 @@
 #include "harness/base/text.h"
 
 /* Keys that describe an entry rather than its cases. */
-static const char *const entry_keys[] = {"op", "with", "name", "tags", "sample", NULL};
+static const char *const entry_keys[] = {"op", "with", "name", "tags", "sample", "weight", NULL};
 enum { KEYS_ALLOWED_IN_WITH = 2 };
 
 static bool add_ops(const AxisReader *reader, const Node *names, GPtrArray *ops) {

@@ -2,6 +2,7 @@
 
 #include "harness/base/random.h"
 #include "harness/base/text.h"
+#include "harness/cases/shard.h"
 #include "harness/cases/spelling.h"
 
 #include <fnmatch.h>
@@ -80,6 +81,7 @@ bool selection_init(Selection *selection, const Suite *suite, const Filters *fil
     }
     g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
     g_autoptr(GString) id = g_string_new(NULL);
+    g_autoptr(GArray) loads = g_array_new(FALSE, FALSE, sizeof(CaseLoad));
     for (uint32_t index = 0; index < suite_size(suite); index++) {
         Case item;
         if (!suite_case(suite, index, &item, error)) {
@@ -98,9 +100,18 @@ bool selection_init(Selection *selection, const Suite *suite, const Filters *fil
         if (g_hash_table_add(seen, GSIZE_TO_POINTER(hash))) {
             g_array_append_val(selection->indices, index);
             selection->hash += hash;
+            if (filters->shard.count > 0) {
+                g_array_append_vals(
+                    loads, &(CaseLoad){cost_work(item.op->cost(&item.problem)), hash, index}, 1);
+            }
         } else {
             selection->total--;
         }
+    }
+    if (loads->len > 0) {
+        shard_pick(loads, filters->shard, selection->indices);
+        return selection->indices->len > 0 ||
+               fail(error, "this shard is empty: there are only %u cases", loads->len);
     }
     return selection->indices->len > 0 ||
            fail(error, "none of the %" G_GINT64_FORMAT " cases is selected%s", suite_size(suite),

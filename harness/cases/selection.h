@@ -4,20 +4,26 @@
 #include "harness/cases/source.h"
 #include "harness/cases/suite.h"
 
-/* Each is NULL, or a NULL-terminated list of which a case must match one. The first three may hold
- * comma lists. */
+/* Counted from 1. Both are 0 for the whole. */
+typedef struct {
+    int64_t number, count;
+} Shard;
+
+/* Each list is NULL, or a NULL-terminated list of which a case must match one. The first three may
+ * hold comma lists. */
 typedef struct {
     char **ops;
     char **dtypes;
     char **tags;
     char **globs; /* on a case's id or its entry's name */
+    Shard shard;
 } Filters;
 
 typedef struct {
     const Suite *suite;
     GArray *indices; /* uint32_t, into the suite */
     int64_t total;   /* cases in the suite, less the repeats among those selected */
-    uint64_t hash;   /* of the selected ids, in any order */
+    uint64_t hash;   /* of the selected ids, in any order, and of all shards together */
 } Selection;
 
 /* Fails if a case is invalid, a filter names something unknown, or nothing is selected. */

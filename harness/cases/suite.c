@@ -18,6 +18,7 @@ typedef struct {
     Space *space;
     int64_t *sample; /* or NULL for every member */
     int64_t start, count;
+    int64_t weight;
 } Part;
 
 struct Suite {
@@ -76,19 +77,22 @@ static bool add_tags(Suite *suite, const AxisReader *reader, const Node *names, 
     return true;
 }
 
-static bool read_sample(const AxisReader *reader, const Node *node, int64_t *sample) {
-    *sample = SPACE_UNCOUNTABLE;
-    if (node != NULL && !number_parse_integer(node->text, sample, reader->error)) {
-        g_prefix_error(reader->error, "sample: ");
+/* `count` stays as it is if neither the entry nor the defaults have the key. */
+static bool read_count(const AxisReader *reader, const Node *defaults, const Node *entry,
+                       const char *key, int64_t *count) {
+    const Node *node = node_find(node_find(entry, key) != NULL ? entry : defaults, key);
+    if (node != NULL && !number_parse_integer(node->text, count, reader->error)) {
+        g_prefix_error(reader->error, "%s: ", key);
         return document_blame(reader->document, node->line, reader->error);
     }
-    return node == NULL || *sample > 0 ||
-           document_fail(reader->document, node, reader->error, "'sample' must be at least 1");
+    return node == NULL || *count > 0 ||
+           document_fail(reader->document, node, reader->error, "'%s' must be at least 1", key);
 }
 
 static bool make_case(const Part *part, int64_t member, Case *item, GError **error) {
     item->op = part->op;
     item->name = part->name;
+    item->weight = part->weight;
     item->file = part->document->name;
     for (int32_t slot = 0; slot < SLOT_COUNT; slot++) {
         item->values[slot].set = false;
@@ -141,13 +145,13 @@ static bool add_entry(Suite *suite, const AxisReader *reader, const Node *defaul
     g_autoptr(GPtrArray) ops = g_ptr_array_new();
     g_autoptr(GPtrArray) tags = g_ptr_array_new_null_terminated(1, NULL, TRUE);
     const Node *name = node_find(node_find(entry, "name") != NULL ? entry : defaults, "name");
-    int64_t sample;
+    int64_t sample = SPACE_UNCOUNTABLE;
+    int64_t weight = 0;
     if (!entry_find_ops(reader, defaults, entry, ops) ||
         !add_tags(suite, reader, node_find(defaults, "tags"), tags) ||
         !add_tags(suite, reader, node_find(entry, "tags"), tags) ||
-        !read_sample(reader,
-                     node_find(node_find(entry, "sample") != NULL ? entry : defaults, "sample"),
-                     &sample)) {
+        !read_count(reader, defaults, entry, "sample", &sample) ||
+        !read_count(reader, defaults, entry, "weight", &weight)) {
         return false;
     }
     if (name != NULL && name->kind != NODE_TEXT) {
@@ -159,7 +163,8 @@ static bool add_entry(Suite *suite, const AxisReader *reader, const Node *defaul
                      entry->line,
                      ops->pdata[i],
                      tags,
-                     .space = entry_read(reader, ops->pdata[i], defaults, entry)};
+                     .space = entry_read(reader, ops->pdata[i], defaults, entry),
+                     .weight = weight};
         if (part.space == NULL || !add_part(suite, part, sample, reader->error)) {
             return false;
         }

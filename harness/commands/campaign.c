@@ -3,6 +3,7 @@
 #include "harness/base/host.h"
 #include "harness/base/interrupt.h"
 #include "harness/base/text.h"
+#include "harness/runner/resume.h"
 #include "harness/timing/bench.h"
 #include "harness/triage/dump.h"
 #include "harness/triage/inquest.h"
@@ -26,6 +27,7 @@ typedef struct {
     Reporter *reporter;
     Ledger *ledger;
     const BenchPlan *timing; /* NULL unless it is a benchmark */
+    const Resumption *resumption;
     GMutex dumping;
     GHashTable *dump_counts;
     GError *error; /* the first; it stops the run */
@@ -33,8 +35,9 @@ typedef struct {
 
 static bool preempt(void *context, const Origin *origin, Verdict *verdict) {
     const Campaign *campaign = context;
-    return known_skips(campaign->known, campaign->roster->instances->pdata[origin->backend],
-                       &origin->subject->item, verdict);
+    const Instance *instance = campaign->roster->instances->pdata[origin->backend];
+    return resumption_find(campaign->resumption, instance, origin) != NULL ||
+           known_skips(campaign->known, instance, &origin->subject->item, verdict);
 }
 
 static bool report(Campaign *campaign, json_t *taken) {
@@ -45,6 +48,12 @@ static bool report(Campaign *campaign, json_t *taken) {
 static bool deliver(void *context, const Origin *origin, Verdict *verdict) {
     Campaign *campaign = context;
     const Instance *instance = campaign->roster->instances->pdata[origin->backend];
+    g_autoptr(json_t) earlier = resumption_recall(campaign->resumption, instance, origin, verdict);
+    if (earlier != NULL) {
+        known_recount(campaign->known, record_text(earlier, "waiver"), verdict->status);
+        ledger_add(campaign->ledger, origin, verdict, earlier);
+        return true;
+    }
     known_apply(campaign->known, instance, &origin->subject->item, verdict);
     json_t *record =
         record_of_result(&campaign->invocation, instance, origin->subject, origin->seed, verdict);
@@ -139,25 +148,41 @@ static bool plan_timing(const Options *options, const Roster *roster, BenchPlan 
            fail(error, "--baseline needs another instance to compare with");
 }
 
-static void carry_out(Campaign *campaign, const LanePlan *plan, json_t *details) {
-    const Options *options = campaign->options;
-    double start = host_seconds();
-    json_t *run =
-        record_of_run(options->command_line, options->seed, campaign->roster, campaign->known);
+static json_t *describe_run(const Options *options, const LanePlan *plan, const Known *known,
+                            const BenchPlan *timing, json_t *details) {
+    json_t *run = record_of_run(options->command_line, options->seed, plan->roster, known);
     json_object_update(run, details);
     json_object_set_new(run, "strict", json_boolean(options->strict));
     json_object_set_new(run, "passes",
                         plan->duration > 0 ? json_null() : json_integer(plan->passes));
     json_object_set_new(run, "duration",
                         plan->duration > 0 ? json_real(plan->duration) : json_null());
-    json_object_set_new(run, "mode", json_string(campaign->timing != NULL ? "bench" : "run"));
-    if (campaign->timing != NULL && options->baseline != NULL) {
+    json_object_set_new(run, "mode", json_string(timing != NULL ? "bench" : "run"));
+    if (timing != NULL && options->baseline != NULL) {
         json_object_set_new(run, "baseline", record_string(options->baseline));
-        json_object_set_new(run, "threshold", json_real(campaign->timing->threshold));
+        json_object_set_new(run, "threshold", json_real(timing->threshold));
     }
-    if (!report(campaign, run)) {
-        return;
+    return run;
+}
+
+/* False, with the campaign's error set, if the run cannot start. */
+static bool begin(Campaign *campaign, Resumption *resumption, json_t *run) {
+    const Options *options = campaign->options;
+    if (options->resume && !resumption_load(resumption, options->outputs, run, &campaign->error)) {
+        return false;
     }
+    campaign->reporter =
+        reporter_resume(options->outputs, resumption->path, resumption->size, &campaign->error);
+    if (campaign->reporter == NULL) {
+        return false;
+    }
+    return resumption->size > 0
+               ? resumption_replay(resumption, campaign->reporter, &campaign->error)
+               : report(campaign, json_incref(run));
+}
+
+static void carry_out(Campaign *campaign, const LanePlan *plan) {
+    double start = host_seconds();
     if (campaign->timing != NULL) {
         bench_run(plan, campaign->timing);
     } else {
@@ -187,10 +212,7 @@ int campaign_run(const Options *options, CampaignKind kind, CaseSource source, j
         return EXIT_UNDONE;
     }
     interrupt_catch();
-    g_autoptr(Reporter) reporter = reporter_open(options->outputs, true, error);
-    if (reporter == NULL) {
-        return EXIT_UNDONE;
-    }
+    g_auto(Resumption) resumption = {0};
     g_autoptr(Ledger) ledger = ledger_new(source);
     g_autoptr(GHashTable) dump_counts =
         g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
@@ -198,9 +220,10 @@ int campaign_run(const Options *options, CampaignKind kind, CaseSource source, j
                          {options->program, options->timeout},
                          &roster,
                          known,
-                         reporter,
+                         NULL,
                          ledger,
                          kind == CAMPAIGN_BENCH ? &timing : NULL,
+                         &resumption,
                          .dump_counts = dump_counts};
     int64_t default_passes = options->duration > 0 && !endless ? G_MAXINT32 : 1;
     LanePlan plan = {
@@ -216,7 +239,11 @@ int campaign_run(const Options *options, CampaignKind kind, CaseSource source, j
         .preempt = preempt,
         .deliver = deliver,
     };
-    carry_out(&campaign, &plan, details);
+    g_autoptr(json_t) run = describe_run(options, &plan, known, campaign.timing, details);
+    if (begin(&campaign, &resumption, run)) {
+        carry_out(&campaign, &plan);
+    }
+    g_autoptr(Reporter) reporter = campaign.reporter;
     if (campaign.error != NULL) {
         g_propagate_error(error, campaign.error);
         return EXIT_UNDONE;
@@ -235,5 +262,11 @@ int campaign_run_suite(const Options *options, CampaignKind kind, const char *fa
     g_autoptr(json_t) details =
         json_pack("{s:s, s:I, s:I}", "suite_hash", hash, "selected",
                   (json_int_t)selection.indices->len, "total", (json_int_t)selection.total);
+    if (options->filters.shard.count > 0) {
+        json_object_set_new(details, "shard",
+                            json_pack("{s:I, s:I}", "number",
+                                      (json_int_t)options->filters.shard.number, "count",
+                                      (json_int_t)options->filters.shard.count));
+    }
     return campaign_run(options, kind, selection_source(&selection), details, error);
 }

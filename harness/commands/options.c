@@ -3,7 +3,9 @@
 #include "harness/base/host.h"
 #include "harness/base/text.h"
 #include "harness/cases/number.h"
+#include "harness/workers/instance_files.h"
 #include "reports/formats/format.h"
+#include "reports/parts.h"
 
 #include <sys/stat.h>
 
@@ -13,7 +15,8 @@ enum { DEFAULT_RECENT = 5, DEFAULT_SEED = 1, MOST_JOBS = 256, DEFAULT_MOST_JOBS 
 
 /* Numbers arrive as text, so that they are read as in case files. */
 typedef struct {
-    char *seed, *jobs, *repeat, *timeout, *duration, *shrink, *threshold, *budget, *recent, *cache;
+    char *seed, *jobs, *repeat, *timeout, *duration, *shrink, *threshold, *budget, *recent, *cache,
+        *shard;
 } Numbers;
 
 static void clear_numbers(Numbers *numbers) {
@@ -27,6 +30,7 @@ static void clear_numbers(Numbers *numbers) {
     g_free(numbers->budget);
     g_free(numbers->recent);
     g_free(numbers->cache);
+    g_free(numbers->shard);
 }
 
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Numbers, clear_numbers)
@@ -45,7 +49,8 @@ static GArray *entries_for(uint32_t takes, Options *options, Numbers *numbers) {
          {"entry", 'e', 0, MANY, &options->entries, "A case entry; repeatable", "'op: ...'"}},
         {TAKES_BACKENDS,
          {"backend", 'b', 0, MANY, &options->backends,
-          "A backend instance; repeatable; default: every available one", "NAME[:KEY=VALUE,...]"}},
+          "An instance, or a .yaml file of them; repeatable; default: every available one",
+          "NAME[:KEY=VALUE,...]"}},
         {TAKES_KINDS, {"op", 0, 0, MANY, &options->filters.ops, "Only these ops", "OP,..."}},
         {TAKES_KINDS,
          {"dtype", 0, 0, MANY, &options->filters.dtypes,
@@ -56,6 +61,13 @@ static GArray *entries_for(uint32_t takes, Options *options, Numbers *numbers) {
         {TAKES_CASES | TAKES_GLOBS,
          {"filter", 0, 0, MANY, &options->filters.globs, "Only cases whose id or name matches",
           "GLOB"}},
+        {TAKES_CASES,
+         {"shard", 0, 0, ONE, &numbers->shard, "Only part I of N, which have equal work", "I/N"}},
+        {TAKES_REPEAT,
+         {"resume", 0, 0, FLAG, &options->resume,
+          "Keep the results that -o FILE.jsonl has, and do the rest", NULL}},
+        {TAKES_CASE_FILE,
+         {"output", 'o', 0, ONE, &options->case_file, "The case file to write", "FILE.yaml"}},
         {TAKES_OUTPUT,
          {"output", 'o', 0, MANY, &options->outputs,
           "Write .jsonl, .xml (JUnit), .html, .md, .csv or .json; repeatable", "FILE"}},
@@ -159,6 +171,15 @@ static bool read_cache(const char *text, bool *cold, GError **error) {
     return index >= 0 || fail(error, "--cache takes warm or cold, not '%s'", text);
 }
 
+static bool read_shard(const char *text, Shard *shard, GError **error) {
+    g_auto(GStrv) parts = g_strsplit(text != NULL ? text : "", "/", -1);
+    return text == NULL ||
+           ((g_strv_length(parts) == 2 ||
+             fail(error, "--shard takes I/N, such as 1/4, not '%s'", text)) &&
+            read_integer("the N of --shard", parts[1], 1, MOST_SHARDS, &shard->count, error) &&
+            read_integer("the I of --shard", parts[0], 1, shard->count, &shard->number, error));
+}
+
 static bool read_numbers(Options *options, const Numbers *numbers, GError **error) {
     bool random_seed = numbers->seed != NULL && g_ascii_strcasecmp(numbers->seed, "random") == 0;
     int64_t seed = random_seed ? g_random_int() : DEFAULT_SEED;
@@ -174,6 +195,7 @@ static bool read_numbers(Options *options, const Numbers *numbers, GError **erro
         read_seconds("--timeout", numbers->timeout, false, &options->timeout, error) &&
         read_seconds("--duration", numbers->duration, false, &options->duration, error) &&
         read_integer("--recent", numbers->recent, 1, G_MAXINT32, &options->recent, error) &&
+        read_shard(numbers->shard, &options->filters.shard, error) &&
         read_threshold(numbers->threshold, &options->threshold, error) &&
         read_cache(numbers->cache, &options->cold, error) &&
         read_seconds("--budget", numbers->budget, true, &options->budget, error) &&
@@ -190,6 +212,9 @@ static bool check_arguments(const Command *command, char **arguments, const GArr
             g_free(*argument);
             memmove(argument, argument + 1, (g_strv_length(argument + 1) + 1) * sizeof *argument);
             break;
+        }
+        if (**argument != '-' && (command->takes & TAKES_CASE_FILE) != 0) {
+            break; /* the rest are a program's own */
         }
         if (**argument != '-') {
             continue;
@@ -242,13 +267,14 @@ bool options_parse(Options *options, const Command *command, char **argv, GError
     g_option_context_set_ignore_unknown_options(context, TRUE);
     g_option_context_add_main_entries(context, (GOptionEntry *)(void *)entries->data, NULL);
     g_auto(GStrv) rest = g_strdupv(argv + 1);
+    g_option_context_set_strict_posix(context, (command->takes & TAKES_CASE_FILE) != 0);
     if (!g_option_context_parse_strv(context, &rest, error)) {
         return false;
     }
     options->arguments = g_strdupv(rest + 1);
     return check_arguments(command, options->arguments, entries, error) &&
            read_numbers(options, &numbers, error) && format_check_paths(options->outputs, error) &&
-           check_inputs(options, error);
+           check_inputs(options, error) && instance_files_expand(&options->backends, error);
 }
 
 void options_clear(Options *options) {
@@ -259,6 +285,7 @@ void options_clear(Options *options) {
         g_strfreev(lists[i]);
     }
     g_free(options->command_line);
+    g_free(options->case_file);
     g_free(options->dump);
     g_free(options->baseline);
     g_free(options->database);

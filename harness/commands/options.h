@@ -18,6 +18,7 @@ enum {
     TAKES_HISTORY = 1 << 10,
     TAKES_STRICT = 1 << 11,
     TAKES_GLOBS = 1 << 12,
+    TAKES_CASE_FILE = 1 << 13, /* to write */
 };
 
 typedef struct {
@@ -29,7 +30,7 @@ typedef struct {
     char **backends;
     char **outputs;
     char **known;
-    char *dump, *baseline, *database, *label, *host;
+    char *case_file, *dump, *baseline, *database, *label, *host;
     uint64_t seed;
     int64_t jobs;
     int64_t repeat;   /* 0 if not given */
@@ -39,7 +40,7 @@ typedef struct {
     double shrink, budget;
     int64_t recent;
     bool cold;
-    gboolean fail_fast, strict, verbose, markdown;
+    gboolean resume, fail_fast, strict, verbose, markdown;
 } Options;
 
 typedef struct {
@@ -61,4 +62,4 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Options, options_clear)
 Suite *options_load_suite(const Options *options, const char *fallback, GError **error);
 
 extern const Command run_command, bench_command, fuzz_command, list_command, backends_command,
-    ops_command, report_command, compare_command, history_command;
+    ops_command, report_command, compare_command, history_command, record_command;

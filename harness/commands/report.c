@@ -1,9 +1,17 @@
 #include "harness/commands/options.h"
+#include "reports/parts.h"
 #include "reports/reporter.h"
 #include "reports/results_file.h"
 
-static bool pass_on(void *reporter, json_t *record, GError **error) {
-    return reporter_add(reporter, record, error);
+typedef struct {
+    Reporter *reporter;
+    json_t *shards;
+} Merger;
+
+static bool pass_on(void *context, json_t *record, GError **error) {
+    Merger *merger = context;
+    return (!record_is(record, "run") || parts_add_shard(merger->shards, record, error)) &&
+           reporter_add(merger->reporter, record, error);
 }
 
 static int report(const Options *options, GError **error) {
@@ -12,11 +20,13 @@ static int report(const Options *options, GError **error) {
         return EXIT_UNDONE;
     }
     g_autoptr(Reporter) reporter = reporter_open(options->outputs, false, error);
+    g_autoptr(json_t) shards = json_array();
     for (char **path = options->arguments; *path != NULL; path++) {
-        if (!results_load(*path, pass_on, reporter, error)) {
+        if (!results_load(*path, pass_on, &(Merger){reporter, shards}, error)) {
             return EXIT_UNDONE;
         }
     }
+    reporter_tally(reporter)->lacking = parts_missing_shards(shards);
     return reporter_finish(reporter, error);
 }
 

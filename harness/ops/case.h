@@ -78,6 +78,7 @@ typedef struct {
     assay_problem problem; /* without addresses */
     const char *name;      /* of its entry, or NULL */
     const char *file;      /* that its entry is in, or NULL */
+    int64_t weight;        /* of its entry, or 0 */
     int32_t blamed_line;   /* after a failure to resolve; 0 if no one key is at fault */
 } Case;
 

@@ -198,3 +198,8 @@ Cost streaming_cost(const assay_problem *problem);
 
 /* Reads a tile of any tensor that has the output's shape, row by row. */
 void tile_read(const assay_tensor *tensor, Tile tile, double *values);
+
+/* Flops and bytes in one number, for deciding how long a call may take and whether it is large. */
+static inline double cost_work(Cost cost) {
+    return cost.flops + 8 * cost.bytes;
+}

@@ -214,3 +214,12 @@ void known_apply(Known *known, const Instance *instance, const Case *item, Verdi
         }
     }
 }
+
+void known_recount(Known *known, const char *reason, Status status) {
+    for (guint i = 0; i < known->waivers->len; i++) {
+        Waiver *waiver = known->waivers->pdata[i];
+        if (strcmp(waiver->reason, reason) == 0) {
+            ++*(status == STATUS_KNOWN ? &waiver->failures : &waiver->passes);
+        }
+    }
+}

@@ -42,6 +42,9 @@ bool known_lists(const Known *known, const Instance *instance, const Case *item,
 /* Makes a listed failure `known` and a listed pass `fixed`, and counts both. */
 void known_apply(Known *known, const Instance *instance, const Case *item, Verdict *verdict);
 
+/* Counts a result that was stored with this waiver's reason, or with "". */
+void known_recount(Known *known, const char *reason, Status status);
+
 static inline bool waiver_is_stale(const Waiver *waiver) {
     return waiver->passes > 0 && waiver->failures == 0;
 }

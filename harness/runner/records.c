@@ -1,6 +1,7 @@
 #include "harness/runner/records.h"
 
 #include "harness/base/host.h"
+#include "harness/base/random.h"
 #include "harness/base/text.h"
 #include "harness/cases/spelling.h"
 #include "harness/judge/arithmetic.h"
@@ -10,6 +11,8 @@
 
 /* Given values that would make a longer command stay in their file. */
 enum { LONGEST_ENTRY = 4000 };
+
+enum { HASHED_BYTES = 256 << 10 };
 
 static void put(json_t *record, const char *field, json_t *value) {
     json_object_set_new_nocheck(record, field, value);
@@ -44,6 +47,15 @@ static json_t *record_of_host(void) {
     return host;
 }
 
+/* A file's start holds its linker's build id, which covers all of its code. */
+static uint64_t hash_of_binary(const char *path) {
+    g_autoptr(GMappedFile) file = path != NULL ? g_mapped_file_new(path, FALSE, NULL) : NULL;
+    size_t size = file != NULL ? g_mapped_file_get_length(file) : 0;
+    return size > 0
+               ? size + random_key_of(g_mapped_file_get_contents(file), MIN(size, HASHED_BYTES))
+               : 0;
+}
+
 json_t *record_of_backend(const Instance *instance) {
     const assay_description *description = &instance->hello.description;
     json_t *backend = json_object();
@@ -60,6 +72,9 @@ json_t *record_of_backend(const Instance *instance) {
     put_text(backend, "device", instance->hello.device.name);
     put_text(backend, "driver", description->driver);
     put_text(backend, "kernel", description->kernel);
+    put(backend, "build",
+        json_sprintf("%016" PRIx64, hash_of_binary(instance->arguments->pdata[0]) +
+                                        hash_of_binary(instance_property(instance, "file"))));
     json_t *properties = json_object();
     for (int32_t i = 0; i < ASSAY_MAX_PROPERTIES && *description->properties[i].name != '\0'; i++) {
         g_autofree char *name = g_utf8_make_valid(description->properties[i].name, -1);

@@ -59,7 +59,3 @@ Trial *subject_trial(Subject *subject, int32_t caller, int32_t index, GError **e
     }
     return *trial;
 }
-
-double cost_work(Cost cost) {
-    return cost.flops + 8 * cost.bytes;
-}

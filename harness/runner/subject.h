@@ -20,6 +20,3 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Subject, subject_clear)
 
 /* NULL if the case is too big for the memory that is free. */
 Trial *subject_trial(Subject *subject, int32_t caller, int32_t index, GError **error);
-
-/* Flops and bytes in one number, for deciding how long a call may take and whether it is large. */
-double cost_work(Cost cost);

@@ -144,6 +144,9 @@ static json_t *figures_of(const Bench *bench, const Subject *subject, guint back
         json_pack("{s:s, s:o, s:I, s:I}", "cache", bench->timing->cold ? "cold" : "warm", "rounds",
                   rounds, "samples", (json_int_t)runner->samples, "memory",
                   (json_int_t)(problem_bytes(&subject->item.problem) + runner->memory));
+    if (subject->item.weight > 0) {
+        json_object_set_new(figures, "weight", json_integer(subject->item.weight));
+    }
     put(figures, "low", exp(time.low));
     put(figures, "high", exp(time.high));
     put(figures, "calibration", interval_of(runner->calibration, false, INTERVAL_CHANCE).centre);

@@ -6,7 +6,7 @@
 
 #include <inttypes.h>
 
-/* GitHub takes 65,536 characters. Each of five parts gets its share, and may run over by an item.
+/* GitHub takes 65,536 characters. Each part gets its share, and may run over by an item.
  */
 enum { PART_BYTES = 9000, LONGEST_TEXT = 300, LONGEST_BLOCK = 1500, MOST_COLUMNS = 12 };
 

@@ -49,7 +49,7 @@ CUresult cuGetErrorName(CUresult error, const char **pStr) {
 }
 
 CUresult cuDeviceGetCount(int *count) {
-    *count = 1;
+    *count = g_getenv("DOUBLE_WITH_TWO_DEVICES") != NULL ? 2 : 1;
     return check_device(0);
 }
 

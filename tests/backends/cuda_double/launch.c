@@ -16,7 +16,8 @@ typedef struct {
 
 struct CUfunc_st {
     void (*code)(char *, char *, char *, char *, Arguments);
-    Index *thread, *block, *grid;
+    Index *thread, *block, *grid, *block_size;
+    bool users; /* it has the signature of a user's matmul, in f32 */
 };
 
 static CUfunction running;
@@ -24,10 +25,10 @@ static void **parameters;
 static ucontext_t scheduler;
 static ucontext_t threads[MOST_THREADS];
 static char stacks[MOST_THREADS][STACK_SIZE];
-static unsigned finished;
+static unsigned current, finished;
 
 static void barrier(void) {
-    swapcontext(&threads[running->thread->x], &scheduler);
+    swapcontext(&threads[current], &scheduler);
 }
 
 CUresult cuModuleLoadData(CUmodule *module, const void *image) {
@@ -48,15 +49,26 @@ CUresult cuModuleLoadData(CUmodule *module, const void *image) {
 
 CUresult cuModuleGetFunction(CUfunction *hfunc, CUmodule hmod, const char *name) {
     *hfunc = g_new(struct CUfunc_st, 1);
-    **hfunc = (struct CUfunc_st){dlsym(hmod, name), dlsym(hmod, "threadIdx"),
-                                 dlsym(hmod, "blockIdx"), dlsym(hmod, "gridDim")};
+    **hfunc = (struct CUfunc_st){dlsym(hmod, name),       dlsym(hmod, "threadIdx"),
+                                 dlsym(hmod, "blockIdx"), dlsym(hmod, "gridDim"),
+                                 dlsym(hmod, "blockDim"), strcmp(name, "matmul") == 0};
     *(void (**)(void))dlsym(hmod, "__syncthreads") = barrier;
     return (*hfunc)->code != NULL ? CUDA_SUCCESS : CUDA_ERROR_NOT_FOUND;
 }
 
+#define WORD(i) *(int64_t *)parameters[i]
+#define MATRIX(i) WORD(i), WORD((i) + 1), WORD((i) + 2), WORD((i) + 3)
+#define WORDS int64_t, int64_t, int64_t, int64_t
+
 static void run_thread(void) {
-    running->code(*(char **)parameters[0], *(char **)parameters[1], *(char **)parameters[2],
-                  *(char **)parameters[3], *(Arguments *)parameters[KERNEL_OPERANDS]);
+    if (running->users) {
+        ((void (*)(int64_t, int64_t, int64_t, float, float, WORDS, WORDS, WORDS))(
+             void *)running->code)(WORD(0), WORD(1), WORD(2), *(float *)parameters[3],
+                                   *(float *)parameters[4], MATRIX(5), MATRIX(9), MATRIX(13));
+    } else {
+        running->code(*(char **)parameters[0], *(char **)parameters[1], *(char **)parameters[2],
+                      *(char **)parameters[3], *(Arguments *)parameters[KERNEL_OPERANDS]);
+    }
     finished++;
 }
 
@@ -73,8 +85,10 @@ static bool run_block(unsigned count) {
         start_thread(thread);
     }
     for (finished = 0; finished == 0;) {
-        for (running->thread->x = 0; running->thread->x < count; running->thread->x++) {
-            swapcontext(&scheduler, &threads[running->thread->x]);
+        for (current = 0; current < count; current++) {
+            *running->thread =
+                (Index){current % running->block_size->x, current / running->block_size->x};
+            swapcontext(&scheduler, &threads[current]);
         }
     }
     return finished == count;
@@ -84,18 +98,20 @@ CUresult cuLaunchKernel(CUfunction f, unsigned gridDimX, unsigned gridDimY, unsi
                         unsigned blockDimX, unsigned blockDimY, unsigned blockDimZ,
                         unsigned sharedMemBytes, CUstream hStream, void **kernelParams,
                         void **extra) {
-    bool valid = gridDimX > 0 && gridDimY > 0 && gridDimY <= MOST_LINES && blockDimX > 0 &&
-                 blockDimX <= MOST_THREADS && gridDimZ * blockDimY * blockDimZ == 1 &&
-                 sharedMemBytes == 0 && hStream == NULL && extra == NULL;
-    for (int i = 0; i < KERNEL_OPERANDS; i++) {
-        valid &= double_may_touch(*(void **)kernelParams[i], 1);
+    bool valid = gridDimX > 0 && gridDimY > 0 && gridDimY <= MOST_LINES &&
+                 blockDimX * blockDimY > 0 && blockDimX * blockDimY <= MOST_THREADS &&
+                 gridDimZ * blockDimZ == 1 && sharedMemBytes == 0 && hStream == NULL &&
+                 extra == NULL;
+    for (int i = 0; i < (f->users ? 3 : KERNEL_OPERANDS); i++) {
+        valid &= double_may_touch(*(void **)kernelParams[f->users ? 5 + 4 * i : i], 1);
     }
     running = f;
     parameters = kernelParams;
+    *f->block_size = (Index){blockDimX, blockDimY};
     *f->grid = (Index){gridDimX, gridDimY};
     for (unsigned block = 0; valid && block < gridDimX * gridDimY; block++) {
         *f->block = (Index){block % gridDimX, block / gridDimX};
-        valid = run_block(blockDimX);
+        valid = run_block(blockDimX * blockDimY);
     }
     return valid ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE;
 }

@@ -32,6 +32,6 @@ struct uint4 {
 
 struct Index {
     unsigned x, y;
-} threadIdx, blockIdx, gridDim;
+} threadIdx, blockIdx, blockDim, gridDim;
 
 void (*__syncthreads)();

@@ -3,6 +3,8 @@
 #include "tests/backends/faulty/fault.h"
 
 #include <dlfcn.h>
+#include <fcntl.h>
+#include <sys/file.h>
 #include <sys/mman.h>
 
 enum { MOST_FAULTS = 256, MOST_WANTED = 4 };
@@ -39,6 +41,10 @@ static assay_status open_backend(const assay_config *config, void **self,
     const char *fuse = g_getenv("FUSE");
     if (fuse != NULL && g_file_test(fuse, G_FILE_TEST_EXISTS)) {
         return assay_say(message, ASSAY_ERROR, "the device has fallen off the bus");
+    }
+    const char *lock = g_getenv("EXCLUSIVE");
+    if (lock != NULL && flock(open(lock, O_CREAT | O_RDWR, 0600), LOCK_EX | LOCK_NB) != 0) {
+        return assay_say(message, ASSAY_ERROR, "the device is busy");
     }
     declines_the_rest = strcmp(assay_setting_or(config, "rest", "run"), "decline") == 0;
     sound = dlsym(dlopen(MODULES "/simd.so", RTLD_NOW), "assay_module");

@@ -1,0 +1,101 @@
+#include "harness/base/host.h"
+#include "harness/base/text.h"
+#include "harness/commands/options.h"
+#include "harness/recorder/entries.h"
+#include "reports/tally.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <signal.h>
+#include <spawn.h>
+#include <sys/mman.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+static pid_t child;
+
+/* A terminal's signals reach the program by themselves. */
+static void pass_on(int number, siginfo_t *about, void *unused) {
+    (void)unused;
+    if (about->si_code != SI_KERNEL) {
+        kill(child, number);
+    }
+}
+
+/* The status that waitpid gives, or -1. */
+static int run_recorded(char **arguments, int table, GError **error) {
+    g_autofree char *recorder = host_own_path("assay-recorder.so");
+    g_autofree char *path = g_strdup_printf("/proc/%d/fd/%d", getpid(), table);
+    g_autofree char *auditors = g_strjoin(":", recorder, g_getenv("LD_AUDIT"), NULL);
+    g_auto(GStrv) environment = g_environ_setenv(
+        g_environ_setenv(g_get_environ(), "LD_AUDIT", auditors, TRUE), TABLE_VARIABLE, path, TRUE);
+    int problem = posix_spawnp(&child, arguments[0], NULL, NULL, arguments, environment);
+    if (problem != 0) {
+        error_set(error, "cannot run %s: %s", arguments[0], g_strerror(problem));
+        return -1;
+    }
+    for (const int *number = (int[]){SIGINT, SIGTERM, SIGHUP, SIGQUIT, 0}; *number != 0; number++) {
+        sigaction(*number,
+                  &(struct sigaction){.sa_sigaction = pass_on, .sa_flags = SA_SIGINFO | SA_RESTART},
+                  NULL);
+    }
+    int status = 0;
+    waitpid(child, &status, 0);
+    return status;
+}
+
+static bool write_cases(const char *path, const CallTable *table, GError **error) {
+    Recording recording = recording_of(table);
+    g_autofree char *text = recording.text;
+    g_autofree char *name = text_printable(path);
+    if (recording.cases == 0) {
+        (void)fprintf(stderr,
+                      "assay: the program called no shared BLAS library, so %s is not written\n",
+                      name);
+        return true;
+    }
+    if (!g_file_set_contents(path, text, -1, error)) {
+        return false;
+    }
+    (void)fprintf(stderr, "assay: wrote %" PRId64 " calls to %s, as %" PRId64 " cases\n",
+                  recording.calls, name, recording.cases);
+    if (recording.left_out > 0) {
+        (void)fprintf(stderr,
+                      "assay: %" PRId64
+                      " calls are left out: they are invalid, or past the limit of %d kinds\n",
+                      recording.left_out, TABLE_SLOTS);
+    }
+    return true;
+}
+
+static int record(const Options *options, GError **error) {
+    if (options->case_file == NULL || *options->arguments == NULL) {
+        error_set(error, "write: assay record -o FILE.yaml -- PROGRAM [ARGUMENT...]");
+        return EXIT_UNDONE;
+    }
+    g_autofree char *folder = g_path_get_dirname(options->case_file);
+    int file = memfd_create("calls", MFD_CLOEXEC);
+    CallTable *table = access(folder, W_OK) == 0 && ftruncate(file, sizeof *table) == 0
+                           ? mmap(NULL, sizeof *table, PROT_READ, MAP_SHARED, file, 0)
+                           : MAP_FAILED;
+    if (table == MAP_FAILED) {
+        error_set(error, "cannot write %s: %s", options->case_file, g_strerror(errno));
+        return EXIT_UNDONE;
+    }
+    int status = run_recorded(options->arguments, file, error);
+    if (status < 0 || !write_cases(options->case_file, table, error)) {
+        return EXIT_UNDONE;
+    }
+    return WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
+}
+
+const Command record_command = {
+    .name = "record",
+    .arguments = "-- PROGRAM [ARGUMENT...]",
+    .summary = "Run a program, and write its BLAS calls as a case file.\n"
+               "It exits as the program does.",
+    .examples = "  assay record -o app.yaml -- python3 train.py\n"
+                "  assay bench app.yaml -b blas -b blas:lib=libblis.so.4\n",
+    .takes = TAKES_CASE_FILE,
+    .run = record,
+};
