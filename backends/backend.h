@@ -157,6 +157,8 @@ typedef struct assay_description {
     assay_property properties[ASSAY_MAX_PROPERTIES];
     bool thread_safe; /* several threads may `run` and `wait` at once, each on its own plan */
     int32_t prepare_seconds; /* extra time that `prepare` may take, to compile */
+    bool
+        on_host; /* this device works in place after all, so `allocate` and the like are not used */
 } assay_description;
 
 /* `self` is what `open` stored, and `plan` what `prepare` stored; both start as NULL. */

@@ -26,11 +26,25 @@ if cc.has_header('cublas_v2.h', dependencies: cuda_headers, required: get_option
   modules += {'cuda': [nvrtc, declare_dependency(sources: ['cuda/cublas.c', 'cuda/cuda.c'])]}
 endif
 
+ggml_prefix = get_option('ggml_prefix')
+ggml_folders = ggml_prefix != '' ? [ggml_prefix / 'lib'] : []
+ggml = [declare_dependency(
+  compile_args: ggml_prefix != '' ? ['-isystem', ggml_prefix / 'include'] : [])]
+foreach library : ['ggml', 'ggml-base']
+  ggml += cc.find_library(library, dirs: ggml_folders, required: get_option('ggml'))
+endforeach
+if ggml[1].found() and ggml[2].found() and cc.has_header_symbol('ggml.h', 'ggml_fill',
+    dependencies: ggml[0], required: get_option('ggml'))
+  modules += {'ggml': [common, ggml,
+    declare_dependency(sources: ['ggml/ggml.c', 'ggml/graph.c', 'ggml/ops.c'])]}
+endif
+
 backends_built = {}
-foreach name : ['reference', 'simd', 'blas', 'opencl', 'cuda']
+foreach name : ['reference', 'simd', 'blas', 'opencl', 'cuda', 'ggml']
   backends_built += {name: name in modules}
   if name in modules
     shared_module(name, dependencies: modules[name], name_prefix: '',
-      gnu_symbol_visibility: 'hidden', install: true, install_dir: home / 'backends')
+      gnu_symbol_visibility: 'hidden', install: true, install_dir: home / 'backends',
+      install_rpath: name == 'ggml' ? ':'.join(ggml_folders) : '')
   endif
 endforeach

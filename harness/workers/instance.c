@@ -3,7 +3,7 @@
 #include "harness/base/host.h"
 #include "harness/base/text.h"
 
-const char *const backend_names[] = {"reference", "simd", "blas", "opencl", "cuda", NULL};
+const char *const backend_names[] = {"reference", "simd", "blas", "opencl", "cuda", "ggml", NULL};
 
 static bool find_module(Instance *instance, const char *name, GError **error) {
     if (strchr(name, '/') != NULL || g_str_has_suffix(name, ".so")) {

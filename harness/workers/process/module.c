@@ -162,6 +162,16 @@ static HelloKind open_module(Module *module, const char *path, char **settings, 
         error_set(error, "%s", hello->message.text);
         return HELLO_UNAVAILABLE;
     }
+    if (hello->description.on_host) {
+        static assay_backend in_place;
+        in_place = *backend;
+        in_place.allocate = NULL;
+        in_place.deallocate = NULL;
+        in_place.upload = NULL;
+        in_place.download = NULL;
+        module->backend = &in_place;
+        hello->has_own_memory = false;
+    }
     return HELLO_READY;
 }
 

@@ -29,7 +29,7 @@ static CUresult check_device(CUdevice device) {
     if (!initialised) {
         return CUDA_ERROR_NOT_INITIALIZED;
     }
-    return device == 0 ? CUDA_SUCCESS : CUDA_ERROR_INVALID_DEVICE;
+    return device == 0 || device == 1 ? CUDA_SUCCESS : CUDA_ERROR_INVALID_DEVICE;
 }
 
 CUresult cuInit(unsigned int Flags) {

@@ -1,0 +1,249 @@
+/* ggml: any device in ggml's registry, through its public interface. */
+#include "backends/common/library.h"
+#include "backends/ggml/graph.h"
+
+#include <dlfcn.h>
+#include <ggml-alloc.h>
+#include <libgen.h>
+#include <limits.h>
+#include <sched.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+enum { MOST_TENSORS = 64 };
+
+typedef struct {
+    Graph graph;
+    struct ggml_cgraph *nodes;
+    ggml_gallocr_t allocator;                           /* of the intermediates */
+    ggml_backend_buffer_t wrappers[ASSAY_MAX_OPERANDS]; /* around host memory */
+} Plan;
+
+static ggml_backend_dev_t device;
+static ggml_backend_t backend;
+static Traits traits;
+
+/* Left to itself, ggml would also load modules from the current folder. */
+static assay_status list_devices(assay_device *devices, int32_t *count, assay_message *message) {
+    (void)message;
+    Dl_info place;
+    char path[PATH_MAX];
+    if (dladdr((void *)ggml_backend_load_all, &place) != 0 &&
+        realpath(place.dli_fname, path) != NULL) {
+        ggml_backend_load_all_from_path(dirname(path));
+    }
+    *count = (int32_t)least((int64_t)ggml_backend_dev_count(), ASSAY_MAX_DEVICES);
+    for (int32_t i = 0; i < *count; i++) {
+        enum ggml_backend_dev_type type = ggml_backend_dev_type(ggml_backend_dev_get((size_t)i));
+        assay_set_text(devices[i].name, ggml_backend_dev_name(ggml_backend_dev_get((size_t)i)));
+        devices[i].is_gpu =
+            type == GGML_BACKEND_DEVICE_TYPE_GPU || type == GGML_BACKEND_DEVICE_TYPE_IGPU;
+    }
+    return ASSAY_OK;
+}
+
+static void describe(ggml_backend_reg_t registry, assay_description *description) {
+    ggml_backend_get_features_t features =
+        (ggml_backend_get_features_t)ggml_backend_reg_get_proc_address(registry,
+                                                                       "ggml_backend_get_features");
+    library_describe((void *)ggml_version, description);
+    assay_set_text(description->library, "ggml");
+    assay_set_text(description->version, ggml_version());
+    assay_set_text(description->kernel, ggml_backend_reg_name(registry));
+    assay_add_property(description, "commit", ggml_commit());
+    assay_add_property(description, "hardware", ggml_backend_dev_description(device));
+    for (const struct ggml_backend_feature *feature = features != NULL ? features(registry) : NULL;
+         feature != NULL && feature->name != NULL; feature++) {
+        traits.sums_in_f16 |= strcmp(feature->name, "FP16_VA") == 0;
+    }
+}
+
+static assay_status open_backend(const assay_config *config, void **self,
+                                 assay_description *description, assay_message *message) {
+    (void)self;
+    device = ggml_backend_dev_get((size_t)config->device);
+    backend = ggml_backend_dev_init(device, NULL);
+    if (backend == NULL) {
+        return assay_say(message, ASSAY_ERROR, "ggml could not start %s",
+                         ggml_backend_dev_name(device));
+    }
+    ggml_backend_reg_t registry = ggml_backend_dev_backend_reg(device);
+    enum ggml_backend_dev_type type = ggml_backend_dev_type(device);
+    description->on_host = type == GGML_BACKEND_DEVICE_TYPE_CPU ||
+                           (type == GGML_BACKEND_DEVICE_TYPE_ACCEL &&
+                            ggml_backend_buft_is_host(ggml_backend_dev_buffer_type(device)));
+    description->prepare_seconds = description->on_host ? 0 : 600;
+    traits = (Traits){type == GGML_BACKEND_DEVICE_TYPE_CPU, false, config->compute,
+                      description->on_host ? 1 : ggml_backend_get_alignment(backend)};
+    describe(registry, description);
+    ggml_backend_set_n_threads_t set_threads =
+        (ggml_backend_set_n_threads_t)ggml_backend_reg_get_proc_address(
+            registry, "ggml_backend_set_n_threads");
+    cpu_set_t allowed;
+    if (set_threads != NULL && sched_getaffinity(0, sizeof allowed, &allowed) == 0) {
+        int threads = config->threads > 0 ? config->threads : CPU_COUNT(&allowed);
+        set_threads(backend, threads);
+        assay_add_number(description, "threads", threads);
+    }
+    return ASSAY_OK;
+}
+
+static void close_backend(void *self) {
+    (void)self;
+    ggml_backend_free(backend);
+}
+
+/* The plan's context is the caller's to free, whatever happens. */
+static assay_status build(Plan *plan, const assay_problem *problem, assay_arithmetic *arithmetic,
+                          assay_message *message) {
+    struct ggml_init_params parameters = {MOST_TENSORS * ggml_tensor_overhead() +
+                                              ggml_graph_overhead_custom(MOST_TENSORS, false),
+                                          NULL, true};
+    *plan = (Plan){{problem, &traits, ggml_init(parameters), arithmetic}};
+    Tensor *result = graph_of_problem(&plan->graph);
+    if (plan->graph.refusal != NULL) {
+        return assay_say(message, ASSAY_UNSUPPORTED, "%s", plan->graph.refusal);
+    }
+    plan->nodes = ggml_new_graph_custom(plan->graph.context, MOST_TENSORS, false);
+    ggml_build_forward_expand(plan->nodes, result);
+    for (int i = 0; i < ggml_graph_n_nodes(plan->nodes); i++) {
+        if (!ggml_backend_dev_supports_op(device, ggml_graph_node(plan->nodes, i))) {
+            return assay_say(message, ASSAY_UNSUPPORTED, "the device declines this %s",
+                             ggml_op_desc(ggml_graph_node(plan->nodes, i)));
+        }
+    }
+    return ASSAY_OK;
+}
+
+static assay_status query(void *self, const assay_problem *problem, assay_arithmetic *arithmetic,
+                          assay_message *message) {
+    (void)self;
+    Plan plan;
+    assay_status status = build(&plan, problem, arithmetic, message);
+    ggml_free(plan.graph.context);
+    return status;
+}
+
+static void release(void *self, void *pointer) {
+    (void)self;
+    Plan *plan = pointer;
+    ggml_gallocr_free(plan->allocator);
+    for (int32_t i = 0; i < ASSAY_MAX_OPERANDS; i++) {
+        ggml_backend_buffer_free(plan->wrappers[i]);
+    }
+    ggml_free(plan->graph.context);
+    free(plan);
+}
+
+/* On the host, a buffer is wrapped around the operand from the start of its page. */
+static bool bind(Plan *plan, int32_t operand) {
+    const assay_tensor *ours = &plan->graph.problem->operands[operand];
+    Tensor *tensor = plan->graph.bound[operand];
+    ggml_backend_buffer_t buffer = ours->buffer;
+    size_t offset = ours->offset;
+    if (buffer == NULL) {
+        offset = (uintptr_t)ours->data % (uintptr_t)getpagesize();
+        buffer = plan->wrappers[operand] = ggml_backend_cpu_buffer_from_ptr(
+            (char *)ours->data - offset, offset + ggml_nbytes(tensor));
+    }
+    return offset + ggml_backend_buffer_get_alloc_size(buffer, tensor) <=
+               ggml_backend_buffer_get_size(buffer) &&
+           ggml_backend_tensor_alloc(buffer, tensor,
+                                     (char *)ggml_backend_buffer_get_base(buffer) + offset) ==
+               GGML_STATUS_SUCCESS;
+}
+
+static assay_status prepare(void *self, const assay_problem *problem, void **prepared,
+                            assay_message *message) {
+    Plan *plan = malloc(sizeof *plan);
+    if (plan == NULL) {
+        return assay_say(message, ASSAY_ERROR, "out of memory");
+    }
+    bool ready = build(plan, problem, &(assay_arithmetic){0}, message) == ASSAY_OK;
+    for (int32_t i = 0; ready && i < problem->operand_count; i++) {
+        ready = bind(plan, i);
+    }
+    plan->allocator = ggml_gallocr_new(ggml_backend_get_default_buffer_type(backend));
+    if (!ready || !ggml_gallocr_alloc_graph(plan->allocator, plan->nodes)) {
+        release(self, plan);
+        return assay_say(message, ASSAY_UNSUPPORTED, "ggml could not place the tensors");
+    }
+    /* A GPU compiles its pipelines at their first use. */
+    if (problem->operands[0].buffer != NULL && !assay_is_op(problem, "gather")) {
+        ggml_backend_graph_compute(backend, plan->nodes);
+    }
+    *prepared = plan;
+    return ASSAY_OK;
+}
+
+static assay_status run(void *self, const assay_problem *problem, void *plan,
+                        assay_message *message) {
+    (void)self;
+    (void)problem;
+    enum ggml_status status = ggml_backend_graph_compute_async(backend, ((Plan *)plan)->nodes);
+    return status == GGML_STATUS_SUCCESS
+               ? ASSAY_OK
+               : assay_say(message, ASSAY_ERROR, "%s", ggml_status_to_string(status));
+}
+
+static assay_status wait_for_backend(void *self, assay_message *message) {
+    (void)self;
+    (void)message;
+    ggml_backend_synchronize(backend);
+    return ASSAY_OK;
+}
+
+static assay_status allocate(void *self, size_t size, void **buffer, assay_message *message) {
+    (void)self;
+    *buffer = size <= ggml_backend_get_max_size(backend) ? ggml_backend_alloc_buffer(backend, size)
+                                                         : NULL;
+    return *buffer != NULL ? ASSAY_OK
+                           : assay_say(message, ASSAY_UNSUPPORTED,
+                                       "the operands do not fit the device's memory");
+}
+
+static void deallocate(void *self, void *buffer) {
+    (void)self;
+    ggml_backend_buffer_free(buffer);
+}
+
+/* ggml copies to and from tensors only, so the whole buffer is taken as one of bytes. */
+static Tensor bytes_of(ggml_backend_buffer_t buffer) {
+    size_t size = ggml_backend_buffer_get_size(buffer);
+    return (Tensor){GGML_TYPE_I8,
+                    buffer,
+                    {(int64_t)size, 1, 1, 1},
+                    {1, size, size, size},
+                    .data = ggml_backend_buffer_get_base(buffer)};
+}
+
+static assay_status upload(void *self, void *buffer, size_t offset, const void *source, size_t size,
+                           assay_message *message) {
+    Tensor bytes = bytes_of(buffer);
+    ggml_backend_tensor_set(&bytes, source, offset, size);
+    return wait_for_backend(self, message);
+}
+
+static assay_status download(void *self, void *buffer, size_t offset, void *target, size_t size,
+                             assay_message *message) {
+    Tensor bytes = bytes_of(buffer);
+    ggml_backend_tensor_get(&bytes, target, offset, size);
+    return wait_for_backend(self, message);
+}
+
+const assay_backend assay_module = {
+    .version = ASSAY_BACKEND_VERSION,
+    .summary = "ggml, on any device in its registry.",
+    .devices = list_devices,
+    .open = open_backend,
+    .close = close_backend,
+    .query = query,
+    .prepare = prepare,
+    .release = release,
+    .run = run,
+    .wait = wait_for_backend,
+    .allocate = allocate,
+    .deallocate = deallocate,
+    .upload = upload,
+    .download = download,
+};

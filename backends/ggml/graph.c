@@ -1,0 +1,96 @@
+#include "backends/ggml/graph.h"
+
+#include <stdlib.h>
+
+static enum ggml_type type_of(assay_dtype dtype) {
+    static const struct {
+        assay_dtype ours;
+        enum ggml_type theirs;
+    } types[] = {{ASSAY_F32, GGML_TYPE_F32},   {ASSAY_F16, GGML_TYPE_F16},
+                 {ASSAY_BF16, GGML_TYPE_BF16}, {ASSAY_I8, GGML_TYPE_I8},
+                 {ASSAY_I32, GGML_TYPE_I32},   {ASSAY_Q8_0, GGML_TYPE_Q8_0},
+                 {ASSAY_Q4_0, GGML_TYPE_Q4_0}, {ASSAY_Q4_K, GGML_TYPE_Q4_K},
+                 {ASSAY_Q6_K, GGML_TYPE_Q6_K}, {ASSAY_MXFP4, GGML_TYPE_MXFP4}};
+    for (size_t i = 0; i < COUNT_OF(types); i++) {
+        if (types[i].ours == dtype) {
+            return types[i].theirs;
+        }
+    }
+    return GGML_TYPE_COUNT;
+}
+
+bool graph_needs(Graph *graph, bool condition, const char *refusal) {
+    graph->refusal = graph->refusal == NULL && !condition ? refusal : graph->refusal;
+    return graph->refusal == NULL;
+}
+
+Tensor *graph_operand(Graph *graph, int32_t operand, Axes axes) {
+    const assay_tensor *tensor = &graph->problem->operands[operand];
+    enum ggml_type type = type_of(tensor->dtype);
+    int64_t sizes[GGML_MAX_DIMS];
+    bool forwards = true;
+    for (int32_t i = 0; i < GGML_MAX_DIMS; i++) {
+        sizes[i] = axes.of[i] >= 0 ? tensor->shape[axes.of[i]] : 1;
+        forwards &= sizes[i] <= 1 || tensor->strides[axes.of[i]] > 0;
+    }
+    graph_needs(graph, type != GGML_TYPE_COUNT, "ggml does not compute in this type");
+    graph_needs(graph, element_count(tensor) > 0, "ggml skips ops on empty tensors");
+    graph_needs(graph, product_of_sizes(sizes, GGML_MAX_DIMS) == element_count(tensor),
+                "this op of ggml's takes fewer axes");
+    graph_needs(graph, forwards, "ggml's strides are positive");
+    graph_needs(graph, (size_t)tensor->alignment >= graph->traits->alignment,
+                "this device of ggml's needs aligned operands");
+    if (!graph_needs(
+            graph, tensor->block_length == 1 || (sizes[0] > 1 && tensor->strides[axes.of[0]] == 1),
+            "ggml's blocks run along its rows")) {
+        return ggml_new_tensor_1d(graph->context, GGML_TYPE_F32,
+                                  1); /* for further checks to look at */
+    }
+    Tensor *leaf = ggml_new_tensor(graph->context, type, GGML_MAX_DIMS, sizes);
+    for (int32_t i = 0; i < GGML_MAX_DIMS; i++) {
+        int64_t block = i > 0 ? tensor->block_length : 1;
+        if (sizes[i] > 1) {
+            leaf->nb[i] = (size_t)(tensor->strides[axes.of[i]] / block * tensor->element_size);
+        } else if (i > 0) {
+            leaf->nb[i] = leaf->nb[i - 1] * (size_t)(sizes[i - 1] / (i == 1 ? block : 1));
+        }
+    }
+    graph->bound[operand] = leaf;
+    return leaf;
+}
+
+Tensor *graph_output(Graph *graph, Tensor *result, Axes axes) {
+    int32_t last = graph->problem->operand_count - 1;
+    const Tensor *output = graph_operand(graph, last, axes);
+    if (!graph_needs(graph, ggml_is_contiguous(output),
+                     "ggml's results are contiguous, in one order") ||
+        !graph_needs(graph, output->type == result->type && ggml_are_same_shape(output, result),
+                     "this op of ggml's gives another type or shape")) {
+        return NULL;
+    }
+    return graph->bound[last] = result;
+}
+
+Axes axes_as_written(const assay_tensor *tensor) {
+    Axes axes;
+    for (int32_t i = 0; i < GGML_MAX_DIMS; i++) {
+        axes.of[i] = (int32_t)most(tensor->rank - 1 - i, -1);
+    }
+    return axes;
+}
+
+Axes axes_by_stride(const assay_tensor *tensor, int32_t first) {
+    Axes axes = {{first, -1, -1, -1}};
+    uint32_t taken = first >= 0 ? 1U << first : 0;
+    for (int32_t i = first >= 0; i < GGML_MAX_DIMS; i++) {
+        for (int32_t axis = 0; axis < tensor->rank; axis++) {
+            if ((taken >> axis & 1) == 0 && tensor->shape[axis] != 1 &&
+                (axes.of[i] < 0 ||
+                 llabs(tensor->strides[axis]) < llabs(tensor->strides[axes.of[i]]))) {
+                axes.of[i] = axis;
+            }
+        }
+        taken |= axes.of[i] >= 0 ? 1U << axes.of[i] : 0;
+    }
+    return axes;
+}

@@ -1,0 +1,49 @@
+/* A problem as a ggml graph, whose leaves are the operands where they lie. */
+#pragma once
+
+#include "backends/common/basics.h"
+
+#include <ggml-backend.h>
+
+typedef struct ggml_tensor Tensor;
+
+/* The operand's axis for each of ggml's dimensions, the fastest first; -1 for none. */
+typedef struct {
+    int32_t of[GGML_MAX_DIMS];
+} Axes;
+
+/* What decides how a device computes. */
+typedef struct {
+    bool is_cpu;
+    bool sums_in_f16;    /* products of f16, as on Arm */
+    assay_dtype compute; /* that the user accepts */
+    size_t alignment;    /* that operands need, in bytes */
+} Traits;
+
+typedef struct {
+    const assay_problem *problem;
+    const Traits *traits;
+    struct ggml_context *context;
+    assay_arithmetic *arithmetic;
+    const char *refusal;               /* the first precondition that does not hold */
+    Tensor *bound[ASSAY_MAX_OPERANDS]; /* to each operand's memory */
+} Graph;
+
+/* ggml aborts on what it cannot do, so this comes before each call. False once any has failed. */
+bool graph_needs(Graph *graph, bool condition, const char *refusal);
+
+/* A leaf with the operand's own strides. Axes that are left out must have size 1. */
+Tensor *graph_operand(Graph *graph, int32_t operand, Axes axes);
+
+/* Makes `result` be computed straight into the output, and returns it; or NULL. */
+Tensor *graph_output(Graph *graph, Tensor *result, Axes axes);
+
+/* The last axis first. */
+Axes axes_as_written(const assay_tensor *tensor);
+
+/* `first`, unless that is -1, and then the axes that are longer than 1, from the least stride up.
+ */
+Axes axes_by_stride(const assay_tensor *tensor, int32_t first);
+
+/* The last node of the problem's graph, or NULL with a refusal. */
+Tensor *graph_of_problem(Graph *graph);

@@ -1,0 +1,357 @@
+/* Each op in ggml's terms, with the preconditions that ggml asserts but does not report. */
+#include "backends/ggml/graph.h"
+
+#define WRONG_TYPES "this op of ggml's does not take these types"
+#define NEEDS_ROWS "this op of ggml's needs a stride of 1 along its rows"
+#define NEEDS_CONTIGUOUS "this op of ggml's needs contiguous inputs"
+
+typedef Tensor *Unary(struct ggml_context *context, Tensor *x);
+typedef Tensor *Binary(struct ggml_context *context, Tensor *a, Tensor *b);
+
+typedef struct Mapping {
+    const char *op;
+    Tensor *(*build)(Graph *graph, const struct Mapping *mapping);
+    Unary *unary;
+    Binary *binary;
+} Mapping;
+
+static bool has_rows(const Tensor *tensor) {
+    return tensor->nb[0] == ggml_type_size(tensor->type) && tensor->nb[1] >= tensor->nb[0];
+}
+
+static bool is_float(const Tensor *tensor, bool even_bf16) {
+    return tensor->type == GGML_TYPE_F32 || tensor->type == GGML_TYPE_F16 ||
+           (even_bf16 && tensor->type == GGML_TYPE_BF16);
+}
+
+static int64_t integer_of(const Graph *graph, const char *key, int32_t index) {
+    return assay_find_key(graph->problem, key)->integers[index];
+}
+
+static bool needs_f32(Graph *graph) {
+    return graph_needs(graph, is_all_of_type(graph->problem, ASSAY_F32), WRONG_TYPES);
+}
+
+/* The other input is rounded to the weights' type, or quantized in 8-bit blocks. A GPU may round
+ * f32 too, which is declared if the user accepts it, and else fails if it happens. */
+static void declare_product(Graph *graph, const assay_tensor *weights) {
+    assay_arithmetic *arithmetic = graph->arithmetic;
+    arithmetic->operands = weights->block_length > 1 ? ASSAY_Q8_0 : weights->dtype;
+    if (weights->dtype == ASSAY_F32) {
+        arithmetic->operands = graph->traits->is_cpu ? ASSAY_NO_DTYPE : graph->traits->compute;
+    }
+    arithmetic->accumulator =
+        weights->dtype == ASSAY_F16 && graph->traits->sums_in_f16 ? ASSAY_F16 : ASSAY_F32;
+}
+
+static Axes matrix_axes(const assay_tensor *tensor, bool transposed) {
+    Axes axes = axes_as_written(tensor);
+    return transposed ? (Axes){{axes.of[1], axes.of[0], axes.of[2], axes.of[3]}} : axes;
+}
+
+/* ggml takes both inputs with k along their rows, and its result runs along the first one's rows.
+ * So the weights are a if c is column-major, and else b. gemv and dot are products too. */
+static Tensor *build_product(Graph *graph, const Mapping *mapping) {
+    const assay_tensor *operands = graph->problem->operands;
+    const assay_tensor *c = &operands[2];
+    bool matrices = strcmp(mapping->op, "matmul") == 0;
+    bool either = matrices && (c->shape[c->rank - 1] == 1 || c->shape[c->rank - 2] == 1);
+    bool b_first =
+        matrices && (either ? operands[0].dtype == ASSAY_F32 &&
+                                  element_count(&operands[1]) > element_count(&operands[0])
+                            : c->strides[c->rank - 1] == 1);
+    b_first |= either && operands[0].dtype == ASSAY_F32 && operands[1].dtype != ASSAY_F32;
+    Tensor *inputs[] = {graph_operand(graph, 0, axes_as_written(&operands[0])),
+                        graph_operand(graph, 1, matrix_axes(&operands[1], matrices))};
+    Tensor *weights = inputs[b_first];
+    Tensor *other = inputs[!b_first];
+    double alpha = real_or(graph->problem, "alpha", 1);
+    graph_needs(graph, real_or(graph->problem, "beta", 0) == 0 && alpha != 0,
+                "ggml's product has no beta, and reads its inputs whatever alpha is");
+    graph_needs(graph,
+                (is_float(weights, true) || ggml_is_quantized(weights->type)) &&
+                    (other->type == GGML_TYPE_F32 ||
+                     (other->type == weights->type && is_float(other, true))),
+                WRONG_TYPES);
+    graph_needs(graph, has_rows(weights) && has_rows(other),
+                "ggml's product needs a stride of 1 along k, in both inputs");
+    if (!graph_needs(graph,
+                     other->ne[2] % weights->ne[2] == 0 && other->ne[3] % weights->ne[3] == 0,
+                     "ggml repeats only the weights")) {
+        return NULL;
+    }
+    declare_product(graph, &operands[b_first]);
+    Tensor *result = ggml_mul_mat(graph->context, weights, other);
+    ggml_mul_mat_set_prec(result, GGML_PREC_F32);
+    return graph_output(graph,
+                        alpha == 1 ? result : ggml_scale(graph->context, result, (float)alpha),
+                        matrix_axes(c, matrices && !b_first));
+}
+
+static Tensor *build_scal(Graph *graph, const Mapping *mapping) {
+    (void)mapping;
+    Tensor *x = graph_operand(graph, 0, axes_as_written(output_of(graph->problem)));
+    return needs_f32(graph) && graph_needs(graph, ggml_is_contiguous(x), NEEDS_CONTIGUOUS)
+               ? ggml_scale_inplace(graph->context, x, (float)real_or(graph->problem, "alpha", 1))
+               : NULL;
+}
+
+static Tensor *build_unary(Graph *graph, const Mapping *mapping) {
+    Axes axes = axes_by_stride(output_of(graph->problem), -1);
+    Tensor *x = graph_operand(graph, 0, axes);
+    bool by_table = is_chosen(graph->problem, "approximate", "tanh");
+    if (!graph_needs(graph,
+                     is_float(x, mapping->unary != ggml_gelu_erf && mapping->unary != ggml_silu),
+                     WRONG_TYPES) ||
+        !graph_needs(graph, has_rows(x), NEEDS_ROWS)) {
+        return NULL;
+    }
+    graph->arithmetic->intermediates =
+        by_table && graph->traits->is_cpu ? ASSAY_F16 : ASSAY_NO_DTYPE;
+    return graph_output(graph, (by_table ? ggml_gelu : mapping->unary)(graph->context, x), axes);
+}
+
+/* An operand that is broadcast has sizes of 1, or strides of 0, which ggml has no word for. */
+static Tensor *build_binary(Graph *graph, const Mapping *mapping) {
+    const assay_problem *problem = graph->problem;
+    assay_problem narrowed = *problem;
+    for (int32_t i = 0; i < 2 * ASSAY_MAX_RANK; i++) {
+        assay_tensor *input = &narrowed.operands[i % 2];
+        input->shape[i / 2] =
+            input->strides[i / 2] == 0 ? least(input->shape[i / 2], 1) : input->shape[i / 2];
+    }
+    Axes axes = axes_by_stride(output_of(problem), -1);
+    bool gated = mapping->binary == ggml_swiglu_split;
+    graph->problem = &narrowed;
+    Tensor *a = graph_operand(graph, 0, axes);
+    Tensor *b = graph_operand(graph, 1, axes);
+    graph->problem = problem;
+    graph_needs(graph,
+                is_float(a, !gated) && (b->type == a->type || (b->type == GGML_TYPE_F32 && !gated)),
+                WRONG_TYPES);
+    graph_needs(graph,
+                has_rows(a) && (!gated || (ggml_is_contiguous_1(a) && ggml_is_contiguous_1(b))),
+                NEEDS_ROWS);
+    return graph_needs(graph, gated ? ggml_are_same_shape(a, b) : ggml_can_repeat(b, a),
+                       "this op of ggml's does not repeat that input")
+               ? graph_output(graph, mapping->binary(graph->context, a, b), axes)
+               : NULL;
+}
+
+static Tensor *build_reduction(Graph *graph, const Mapping *mapping) {
+    Axes axes = axes_by_stride(output_of(graph->problem), axis_of(graph->problem));
+    Tensor *x = graph_operand(graph, 0, axes);
+    bool positions = mapping->unary == ggml_argmax;
+    graph_needs(graph, x->type == GGML_TYPE_F32, WRONG_TYPES);
+    graph_needs(graph, !positions || ggml_is_matrix(x), "ggml's argmax takes a matrix");
+    return graph_needs(graph, has_rows(x), NEEDS_ROWS)
+               ? graph_output(graph, mapping->unary(graph->context, x),
+                              positions ? (Axes){{axes.of[1], -1, -1, -1}} : axes)
+               : NULL;
+}
+
+static bool needs_past(Graph *graph) {
+    return graph_needs(graph,
+                       !is_chosen(graph->problem, "is_causal", "true") ||
+                           (past_of(graph->problem) >= 0 && past_of(graph->problem) <= INT32_MAX),
+                       "ggml's causal mask has no negative past");
+}
+
+static Tensor *masked(const Graph *graph, Tensor *scores) {
+    return ggml_diag_mask_inf(graph->context, scores, (int)past_of(graph->problem));
+}
+
+static Tensor *build_softmax(Graph *graph, const Mapping *mapping) {
+    (void)mapping;
+    Axes axes = axes_as_written(output_of(graph->problem));
+    Tensor *x = graph_operand(graph, 0, axes);
+    float scale = (float)real_or(graph->problem, "scale", 1);
+    if (!needs_f32(graph) || !needs_past(graph) ||
+        !graph_needs(graph, ggml_is_contiguous(x), NEEDS_CONTIGUOUS)) {
+        return NULL;
+    }
+    return graph_output(
+        graph,
+        is_chosen(graph->problem, "is_causal", "true")
+            ? ggml_soft_max(graph->context, masked(graph, ggml_scale(graph->context, x, scale)))
+            : ggml_soft_max_ext(graph->context, x, NULL, scale, 0),
+        axes);
+}
+
+static Tensor *build_norm(Graph *graph, const Mapping *mapping) {
+    const assay_tensor *y = output_of(graph->problem);
+    Axes axes = axes_by_stride(y, y->rank - 1);
+    bool centred = strcmp(mapping->op, "layer_norm") == 0;
+    Tensor *x = graph_operand(graph, 0, axes);
+    Tensor *scale = graph_operand(graph, 1, (Axes){{0, -1, -1, -1}});
+    Tensor *bias = centred ? graph_operand(graph, 2, (Axes){{0, -1, -1, -1}}) : scale;
+    if (!needs_f32(graph) ||
+        !graph_needs(graph, has_rows(x) && has_rows(scale) && has_rows(bias), NEEDS_ROWS)) {
+        return NULL;
+    }
+    Tensor *scaled = ggml_mul(graph->context,
+                              (centred ? ggml_norm : ggml_rms_norm)(
+                                  graph->context, x, (float)real_or(graph->problem, "epsilon", 0)),
+                              scale);
+    return graph_output(graph, centred ? ggml_add(graph->context, scaled, bias) : scaled, axes);
+}
+
+/* Its result has the heads inside the positions, and is copied from there, as its users do. */
+static Tensor *build_attention(Graph *graph, const Mapping *mapping) {
+    (void)mapping;
+    struct ggml_context *context = graph->context;
+    Axes axes = axes_as_written(output_of(graph->problem));
+    Tensor *q = graph_operand(graph, 0, axes);
+    Tensor *k = graph_operand(graph, 1, axes);
+    Tensor *v = graph_operand(graph, 2, axes);
+    Tensor *y = graph_operand(graph, 3, axes);
+    graph_needs(graph,
+                q->type == GGML_TYPE_F32 && y->type == GGML_TYPE_F32 && is_float(k, true) &&
+                    v->type == k->type,
+                WRONG_TYPES);
+    if (!needs_past(graph) ||
+        !graph_needs(graph, has_rows(q) && has_rows(k) && has_rows(v), NEEDS_ROWS)) {
+        return NULL;
+    }
+    declare_product(graph, &graph->problem->operands[1]);
+    graph->arithmetic->accumulator =
+        v->type == GGML_TYPE_F16 && graph->traits->is_cpu ? ASSAY_F16 : ASSAY_F32;
+    Tensor *mask =
+        is_chosen(graph->problem, "is_causal", "true")
+            ? ggml_cast(context,
+                        masked(graph, ggml_fill(context,
+                                                ggml_new_tensor_2d(context, GGML_TYPE_F32, k->ne[1],
+                                                                   q->ne[1]),
+                                                0)),
+                        GGML_TYPE_F16)
+            : NULL;
+    Tensor *result = ggml_flash_attn_ext(context, q, k, v, mask,
+                                         (float)real_or(graph->problem, "scale", 1), 0, 0);
+    ggml_flash_attn_ext_set_prec(result, GGML_PREC_F32);
+    return ggml_cpy(context, ggml_permute(context, result, 0, 2, 1, 3), y);
+}
+
+static Tensor *build_conv(Graph *graph, const Mapping *mapping) {
+    (void)mapping;
+    Axes axes = axes_as_written(output_of(graph->problem));
+    Tensor *x = graph_operand(graph, 0, axes);
+    Tensor *w = graph_operand(graph, 1, axes);
+    graph_needs(graph, x->type == GGML_TYPE_F32 && is_float(w, false), WRONG_TYPES);
+    graph_needs(graph,
+                integer_of(graph, "group", 0) == 1 &&
+                    integer_of(graph, "pads", 0) == integer_of(graph, "pads", 2) &&
+                    integer_of(graph, "pads", 1) == integer_of(graph, "pads", 3),
+                "ggml's conv2d has one group, and equal pads on both sides");
+    if (!graph_needs(graph, ggml_is_contiguous(x) && ggml_is_contiguous(w), NEEDS_CONTIGUOUS)) {
+        return NULL;
+    }
+    declare_product(graph, &graph->problem->operands[1]);
+    return graph_output(
+        graph,
+        ggml_conv_2d_direct(graph->context, w, x, (int)integer_of(graph, "strides", 1),
+                            (int)integer_of(graph, "strides", 0), (int)integer_of(graph, "pads", 1),
+                            (int)integer_of(graph, "pads", 0),
+                            (int)integer_of(graph, "dilations", 1),
+                            (int)integer_of(graph, "dilations", 0)),
+        axes);
+}
+
+/* Its cast to i32 cuts where ours rounds, so that is another op. */
+static Tensor *build_copy(Graph *graph, const Mapping *mapping) {
+    (void)mapping;
+    Axes axes = axes_by_stride(output_of(graph->problem), -1);
+    Tensor *y = graph_operand(graph, 1, axes);
+    for (int32_t i = 0; i < GGML_MAX_DIMS; i++) {
+        axes.of[i] = axes.of[i] >= 0 ? (int32_t)integer_of(graph, "axes", axes.of[i]) : -1;
+    }
+    Tensor *x = graph_operand(graph, 0, axes);
+    graph_needs(graph,
+                x->type == y->type || (is_float(x, true) && is_float(y, true)) ||
+                    (y->type == GGML_TYPE_F32 && x->type != GGML_TYPE_I8),
+                WRONG_TYPES);
+    return graph_needs(graph, !ggml_is_quantized(x->type) || has_rows(y), NEEDS_ROWS)
+               ? ggml_cpy(graph->context, x, y)
+               : NULL;
+}
+
+/* ggml has no negative indices, so the graph wraps them first. */
+static Tensor *build_gather(Graph *graph, const Mapping *mapping) {
+    (void)mapping;
+    struct ggml_context *context = graph->context;
+    int32_t axis = axis_of(graph->problem);
+    Axes axes = {{axes_by_stride(output_of(graph->problem), axis).of[1], axis, -1, -1}};
+    Tensor *x = graph_operand(graph, 0, axes);
+    Tensor *indices = graph_operand(graph, 1, (Axes){{0, -1, -1, -1}});
+    graph_needs(graph, x->type != GGML_TYPE_I8, WRONG_TYPES);
+    graph_needs(graph, x->ne[1] <= 1 << 24, "the indices are too large to wrap in f32");
+    if (!graph_needs(graph, has_rows(x), NEEDS_ROWS)) {
+        return NULL;
+    }
+    Tensor *real = ggml_cast(context, indices, GGML_TYPE_F32);
+    Tensor *wrapped =
+        ggml_add(context, real,
+                 ggml_scale(context, ggml_step(context, ggml_neg(context, real)), (float)x->ne[1]));
+    return graph_output(
+        graph, ggml_get_rows(context, x, ggml_cast(context, wrapped, GGML_TYPE_I32)), axes);
+}
+
+static Tensor *build_concat(Graph *graph, const Mapping *mapping) {
+    (void)mapping;
+    Axes axes = axes_by_stride(output_of(graph->problem), -1);
+    Tensor *a = graph_operand(graph, 0, axes);
+    Tensor *b = graph_operand(graph, 1, axes);
+    int32_t dimension = 0;
+    while (dimension < GGML_MAX_DIMS - 1 && axes.of[dimension] != axis_of(graph->problem)) {
+        dimension++;
+    }
+    return graph_needs(graph, a->type == b->type, WRONG_TYPES)
+               ? graph_output(graph, ggml_concat(graph->context, a, b, dimension), axes)
+               : NULL;
+}
+
+Tensor *graph_of_problem(Graph *graph) {
+    static const Mapping mappings[] = {
+        {"matmul", build_product},
+        {"gemv", build_product},
+        {"dot", build_product},
+        {"scal", build_scal},
+        {"neg", build_unary, ggml_neg},
+        {"abs", build_unary, ggml_abs},
+        {"sqrt", build_unary, ggml_sqrt},
+        {"exp", build_unary, ggml_exp},
+        {"log", build_unary, ggml_log},
+        {"sin", build_unary, ggml_sin},
+        {"cos", build_unary, ggml_cos},
+        {"tanh", build_unary, ggml_tanh},
+        {"sigmoid", build_unary, ggml_sigmoid},
+        {"relu", build_unary, ggml_relu},
+        {"gelu", build_unary, ggml_gelu_erf},
+        {"silu", build_unary, ggml_silu},
+        {"add", build_binary, NULL, ggml_add},
+        {"sub", build_binary, NULL, ggml_sub},
+        {"mul", build_binary, NULL, ggml_mul},
+        {"div", build_binary, NULL, ggml_div},
+        {"swiglu", build_binary, NULL, ggml_swiglu_split},
+        {"sum", build_reduction, ggml_sum_rows},
+        {"mean", build_reduction, ggml_mean},
+        {"argmax", build_reduction, ggml_argmax},
+        {"softmax", build_softmax},
+        {"rms_norm", build_norm},
+        {"layer_norm", build_norm},
+        {"attention", build_attention},
+        {"conv2d", build_conv},
+        {"copy", build_copy},
+        {"gather", build_gather},
+        {"concat", build_concat},
+    };
+    for (size_t i = 0; i < COUNT_OF(mappings); i++) {
+        if (assay_is_op(graph->problem, mappings[i].op)) {
+            return mappings[i].build(graph, &mappings[i]);
+        }
+    }
+    graph_needs(graph, false,
+                assay_is_op(graph->problem, "rope")
+                    ? "ggml's rope takes positions, not cosines and sines"
+                    : "ggml has no such op");
+    return NULL;
+}
