@@ -115,3 +115,20 @@ known:
     library: [libblas, BLIS]
     case: {op: gemv, n: 0, a: {conj: true, order: col}}
     skip: true
+
+  - {backend: blas, library: OpenBLAS, version: 0.3.31*, kernel: [Haswell, Zen],
+     reason: "With alpha = 0, complex scal reads past x and spreads a NaN along it",
+     case: {op: scal, dtype: [c64, c128], alpha: 0}, fails: [out-of-bounds, special-value], sometimes: true}
+
+  - &ggml {backend: ggml, kernel: CPU, reason: "Of equal elements, ggml's argmax gives the last",
+           case: {op: argmax}, fails: [wrong-value, special-value], sometimes: true}
+
+  - <<: *ggml
+    reason: ggml's relu turns NaN into 0
+    case: {op: relu}
+    fails: special-value
+
+  - <<: *ggml
+    reason: ggml takes f32's tanh-form gelu from an f16 table, and sums attention over f16 values in f16
+    case: {op: [gelu, attention]}
+    fails: weak-arithmetic

@@ -6,7 +6,8 @@ root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 build_packages=(gcc libc6-dev meson ninja-build pkg-config libglib2.0-dev libjansson-dev libyaml-dev
     libsqlite3-dev libsleef-dev libopenblas0-pthread ocl-icd-opencl-dev pocl-opencl-icd libclblast-dev)
 test_packages=(libcriterion-dev libmpfr-dev bats jq g++ procps bsdutils patchelf xz-utils
-    python3-numpy libblas3 libblis4-openmp libgslcblas0 chromium libxml2-utils sqlite3)
+    python3-numpy libblas3 libblis4-openmp libgslcblas0 chromium libxml2-utils sqlite3
+    libopenblas64-0-pthread)
 clang_packages=(clang libclang-rt-dev libomp-dev)
 
 # Without dpkg, the packages are left to the user, and Meson names any that it lacks.
@@ -22,6 +23,17 @@ install_missing() {
     ((EUID == 0)) || apt=(sudo "${apt[@]}")
     quietly "${apt[@]}" update
     quietly "${apt[@]}" install -y --no-install-recommends "${missing[@]}"
+}
+
+# conda-forge's ggml, where micromamba is there to fetch it. Prints its Meson option, if any.
+install_ggml() {
+    local prefix=$root/build-conda
+    if [[ ! -f $prefix/include/ggml.h ]] && command -v micromamba >/dev/null; then
+        echo "Installing ggml in $prefix" >&2
+        micromamba create -qy -p "$prefix" -c conda-forge 'llama.cpp=*=cpu*' >&2 ||
+            echo "conda-forge has no ggml for this machine, so it goes untested" >&2
+    fi
+    [[ ! -f $prefix/include/ggml.h ]] || echo "-Dggml_prefix=$prefix"
 }
 
 # Shows a command's output only if it fails, and then exits 2.

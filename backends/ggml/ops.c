@@ -214,6 +214,9 @@ static Tensor *build_attention(Graph *graph, const Mapping *mapping) {
         return NULL;
     }
     declare_product(graph, &graph->problem->operands[1]);
+    if (!graph->traits->is_cpu) {
+        graph->arithmetic->operands = graph->arithmetic->intermediates = ASSAY_F16;
+    }
     graph->arithmetic->accumulator =
         v->type == GGML_TYPE_F16 && graph->traits->is_cpu ? ASSAY_F16 : ASSAY_F32;
     Tensor *mask =

@@ -92,11 +92,6 @@ has_isa() {
     holds 'run.backends | map([.label, .properties.threads]) == [["one,only", "1"], ["simd:threads=3", "3"]]'
 }
 
-use_cuda_double() {
-    [[ -e $BUILD/backends/cuda.so ]] || skip "there is no CUDA toolkit"
-    cuda=cuda:env.LD_LIBRARY_PATH=$BUILD/tests/backends/cuda_double
-}
-
 # bats test_tags=long
 @test "cuda's calls to cuBLAS keep the rules of its test double" {
     use_cuda_double

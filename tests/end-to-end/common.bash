@@ -45,3 +45,8 @@ refuses() {
     run -2 assay "${@:2}"
     says "$1"
 }
+
+use_cuda_double() {
+    [[ -e $BUILD/backends/cuda.so ]] || skip "there is no CUDA toolkit"
+    cuda=cuda:env.LD_LIBRARY_PATH=$BUILD/tests/backends/cuda_double
+}

@@ -106,7 +106,7 @@ YAML
 }
 
 @test "each command's help has examples, and ops and backends describe themselves" {
-    for command in run bench fuzz list backends ops report compare history; do
+    for command in run bench fuzz list backends ops report compare history record; do
         run -0 assay $command --help
         says "Examples:" "  assay $command"
     done

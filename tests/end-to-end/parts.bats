@@ -1,0 +1,65 @@
+# Files of instances, shards and resuming.
+load common
+
+job=(-e 'op: matmul, m: 1..40, n: [3, 64], k: [3, 64]' -b "$faulty:fault=tf32_operands" -b simd --shrink 0)
+
+verdicts() {
+    jq -c 'select(.type == "result") | [.case, .backend, .status, .reason, .error]' "$@" | sort
+}
+
+@test "a file of instances expands its lists, ranges and variables" {
+    cat >all.yaml <<'END'
+backends:
+  - reference
+  - {backend: simd, threads: 1..2, with: [{isa: baseline}]}
+  - {Backend: blas, label: b, env: {my_Name: [1, "x,y"]}}
+END
+    run -0 assay run -e "$small" -b all.yaml -o r.jsonl
+    holds 'run.backends | map(.label) == ["reference", "simd:threads=1,isa=baseline",
+        "simd:threads=2,isa=baseline", "b env.my_Name=1", "b env.my_Name=x;y"]'
+    printf 'backends:\n  - simd\n  - {backend: smid}\n' >bad.yaml
+    refuses "bad.yaml:3: unknown backend" run -b bad.yaml
+    echo 'backends: [{backend: simd, threads: 1..1e9}]' >bad.yaml
+    refuses "limit of 256" run -b bad.yaml
+    echo 'backends: [{threads: 1}]' >bad.yaml
+    refuses "needs 'backend:'" run -b bad.yaml
+}
+
+@test "merged shards give a whole run's verdicts, and each is wanted once" {
+    run -1 assay run "${job[@]}" -o whole.jsonl
+    for shard in 1 2 3 4; do
+        run -1 assay run "${job[@]}" --shard $shard/4 -o $shard.jsonl
+        holds 'run.selected >= 35 and run.selected <= 45' $shard.jsonl
+    done
+    run -1 assay report {1..4}.jsonl -o merged.jsonl
+    diff <(verdicts whole.jsonl) <(verdicts merged.jsonl)
+    refuses "missing: 2/4 4/4" report 1.jsonl 3.jsonl
+    refuses "3/4 is given twice" report {1..4}.jsonl 3.jsonl
+    run -1 assay run "${job[@]}" --shard 4/4 --seed 2 -o 4.jsonl
+    refuses "differ in seed" report {1..4}.jsonl
+    run -1 assay run "${job[@]}" -e "$small" --shard 4/4 -o 4.jsonl
+    refuses "differ in suite_hash" report {1..4}.jsonl
+    refuses "from 1 to 4" run --shard 0/4
+    refuses "shard is empty" run -e "$small" --shard 2/2
+}
+
+@test "a resumed run keeps what it had, and ends as a whole one does" {
+    run -1 assay run "${job[@]}" --resume -o whole.jsonl
+    head -c $(($(wc -c <whole.jsonl) / 2)) whole.jsonl >r.jsonl
+    run -1 assay run "${job[@]}" --resume -o r.jsonl -o r.csv
+    diff <(verdicts whole.jsonl) <(verdicts r.jsonl)
+    diff <(head -n 100 whole.jsonl) <(head -n 100 r.jsonl)
+    holds '(of("group") | map(.count) | add) == of("summary")[0].fail and (of("run") | length) == 1'
+    (($(wc -l <r.csv) > 320))
+}
+
+@test "resuming refuses another seed or build, and leaves the file alone" {
+    cp "$faulty" mine.so
+    run -0 assay run -e "$small" -b ./mine.so -o r.jsonl
+    cp r.jsonl before.jsonl
+    refuses "differ in seed" run -e "$small" -b ./mine.so --seed 2 --resume -o r.jsonl
+    echo >>mine.so
+    refuses "differ in build" run -e "$small" -b ./mine.so --resume -o r.jsonl
+    cmp r.jsonl before.jsonl
+    refuses "needs -o FILE.jsonl" run -e "$small" -b simd --resume
+}
