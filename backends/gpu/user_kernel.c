@@ -11,7 +11,7 @@ bool user_kernel_is_wanted(const assay_config *config) {
     static const assay_option options[] = {USER_KERNEL_OPTIONS};
     bool wanted = false;
     for (size_t i = 0; i < COUNT_OF(options); i++) {
-        wanted |= assay_setting_or(config, options[i].name, NULL) != NULL;
+        wanted |= *assay_setting_or(config, options[i].name, "") != '\0';
     }
     return wanted;
 }
@@ -51,9 +51,9 @@ static assay_status compile_file(const Device *device, const char *path, void **
 assay_status user_kernel_open(Device *device, const assay_config *config,
                               assay_description *description, assay_message *message) {
     UserKernel *user = &device->user;
-    const char *path = assay_setting_or(config, "source", NULL);
+    const char *path = assay_setting_or(config, "source", "");
     const char *group = assay_setting_or(config, "group", "16x16");
-    if (path == NULL || assay_setting_or(config, "matmul", NULL) != NULL) {
+    if (*path == '\0' || *assay_setting_or(config, "matmul", "") != '\0') {
         return assay_say(message, ASSAY_ERROR,
                          "a kernel of your own needs source=, and no matmul=");
     }

@@ -71,7 +71,7 @@ static char read_letter(const Binding *binding, Word word) {
     if (binding->fortran) {
         return (char)(*(const char *)word.pointer & ~' ');
     }
-    return word.integer >= 101 && word.integer < 143 ? letters[word.integer - 101] : (char)'?';
+    return letters[word.integer >= 101 && word.integer < 143 ? word.integer - 101 : 2];
 }
 
 /* Of a 64-bit integer, this is the low half. */
@@ -225,7 +225,7 @@ EXPORT uintptr_t la_symbind64(Elf64_Sym *symbol, unsigned index, uintptr_t *from
     (void)from;
     (void)to;
     (void)flags;
-    Binding found = {0};
+    Binding found;
     if (ELF64_ST_TYPE(symbol->st_info) == STT_OBJECT || !recognise(name, &found)) {
         return symbol->st_value;
     }

@@ -101,7 +101,7 @@ static void add_level_1(GString *text, const RecordedCall *call) {
 static bool add_call(GHashTable *lines, RecordedCall call, int64_t count) {
     static const char types[] = "SDCZ";
     static const char *const dtypes[] = {"f32", "f64", "c64", "c128"};
-    const char *type = memchr(types, call.type, strlen(types));
+    const char *type = memchr(types, call.type, G_N_ELEMENTS(dtypes));
     g_autoptr(GString) text = g_string_new("op: ");
     call.stem[sizeof call.stem - 1] = '\0';
     if (text_find(call.stem, (const char *[]){"gemm", "syrk", "trsm", NULL}) >= 0) {

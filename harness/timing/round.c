@@ -183,7 +183,7 @@ void round_time(Round *round, Subject *subject, Runner *runners) {
         }
         longest = fmax(longest, is_running(lane) ? enter(&heat, lane) : 0);
     }
-    int32_t turns = 2 * (int32_t)CLAMP(MOST_TURNS * BATCH_SECONDS / longest, 1, MOST_TURNS / 2);
+    int32_t turns = 2 * (int32_t)CLAMP(MOST_TURNS * BATCH_SECONDS / longest, 1, MOST_TURNS / 2.0);
     double calibration[MOST_TURNS];
     for (int32_t turn = 0; turn < turns; turn++) {
         calibration[turn] = calibration_seconds();

@@ -106,6 +106,7 @@ sqlite3_stmt *database_query(Database *database, const char *sql, const char *ty
     sqlite3_reset(statement);
     va_list values;
     va_start(values, types);
+    // NOLINTBEGIN(clang-analyzer-valist.Uninitialized): it misses va_start after its first file
     for (int i = 0; types[i] != '\0'; i++) {
         if (types[i] == 't') {
             sqlite3_bind_text(statement, i + 1, g_strdup(va_arg(values, const char *)), -1, g_free);
@@ -115,6 +116,7 @@ sqlite3_stmt *database_query(Database *database, const char *sql, const char *ty
             sqlite3_bind_double(statement, i + 1, va_arg(values, double));
         }
     }
+    // NOLINTEND(clang-analyzer-valist.Uninitialized)
     va_end(values);
     return database_next(database, statement);
 }
