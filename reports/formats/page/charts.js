@@ -14,7 +14,7 @@ function axis(values, from, to, linear) {
   const ticks = [];
   for (let at = Math.floor(low); at <= high; at += stride) ticks.push(...multiples.map(m => (linear ? at : m * 10 ** at)));
   return {
-    place: value => +(from + (to - from) * (warp(value) - low) / (high - low)).toFixed(1),
+    place: value => Math.round(10 * (from + (to - from) * (warp(value) - low) / (high - low))) / 10,
     ticks: ticks.filter(tick => warp(tick) >= low && warp(tick) <= high),
   };
 }
