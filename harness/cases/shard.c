@@ -1,7 +1,7 @@
 #include "harness/cases/shard.h"
 
-/* What any case costs, in the units of its work. */
-#define OVERHEAD 2e5
+/* What any case costs, in the units of its work: 0.1 ms of a fast processor. */
+#define OVERHEAD 2e7
 
 #define ORDER(left, right) (((left) > (right)) - ((left) < (right)))
 
