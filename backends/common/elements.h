@@ -20,53 +20,82 @@
 #define GROUP_LENGTH 32
 
 FUNCTION float half_in(GLOBAL const uint8_t *bytes) {
+#if defined(__F16C__) && !defined(DEVICE_CODE)
+    return _cvtsh_ss((uint16_t)(bytes[0] | bytes[1] << 8));
+#else
     return float_from_f16((uint16_t)(bytes[0] | bytes[1] << 8));
+#endif
 }
 
 FUNCTION int32_t nibble_of(int32_t byte, int32_t high) {
     return byte >> 4 * high & 15;
 }
 
-FUNCTION float q4_k_value(GLOBAL const uint8_t *block, int32_t group, int32_t i) {
-    GLOBAL const uint8_t *packed = block + 4 + (group & 3);
-    int32_t scale = group < 4 ? packed[0] & 63 : (packed[8] & 15) | (packed[0] >> 6) << 4;
-    int32_t minimum = group < 4 ? packed[4] & 63 : packed[8] >> 4 | (packed[4] >> 6) << 4;
-    return half_in(block) * (float)scale *
-               (float)nibble_of(block[16 + 32 * (group >> 1) + i], group & 1) -
-           half_in(block + 2) * (float)minimum;
-}
-
-FUNCTION float q6_k_value(GLOBAL const uint8_t *block, int32_t group, int32_t i) {
-    int32_t low = nibble_of(block[64 * (group >> 2) + 32 * (group & 1) + i], group >> 1 & 1);
-    int32_t high = block[128 + 32 * (group >> 2) + i] >> 2 * (group & 3) & 3;
-    return half_in(block + 208) * (float)(int8_t)block[192 + 2 * group + (i >> 4)] *
-           (float)((low | high << 4) - 32);
-}
-
-/* The hexadecimal digits are twice e2m1's magnitudes, and the scale is halved to match. */
-FUNCTION float mxfp4_value(GLOBAL const uint8_t *block, int32_t i) {
-    int32_t code = nibble_of(block[1 + (i & 15)], i >> 4);
-    float doubled = (float)(int32_t)(0xc8643210U >> 4 * (code & 7) & 15U);
-    uint32_t exponent = block[0];
-    return (code >= 8 ? -doubled : doubled) *
-           as_float(exponent < 2 ? 0x200000U << exponent : (exponent - 1) << 23);
-}
-
-/* Element i of one group. */
-FUNCTION float block_value(int32_t dtype, GLOBAL const uint8_t *blocks, int64_t group, int32_t i) {
+/* An element is its code times its scale, less its minimum. Each side of a group, 0 or 1, has 16
+ * elements, one scale and one minimum. */
+FUNCTION int8_t block_code(int32_t dtype, GLOBAL const uint8_t *blocks, int64_t group, int32_t side,
+                           int32_t place) {
+    int32_t i = 16 * side + place;
+    int32_t part = (int32_t)(group & 7);
     switch (dtype) {
     case ASSAY_Q8_0:
-        return half_in(blocks + 34 * group) * (float)(int8_t)blocks[34 * group + 2 + i];
+        return (int8_t)blocks[34 * group + 2 + i];
     case ASSAY_Q4_0:
-        return half_in(blocks + 18 * group) *
-               (float)(nibble_of(blocks[18 * group + 2 + (i & 15)], i >> 4) - 8);
+        return (int8_t)(nibble_of(blocks[18 * group + 2 + place], side) - 8);
     case ASSAY_Q4_K:
-        return q4_k_value(blocks + 144 * (group >> 3), (int32_t)(group & 7), i);
-    case ASSAY_Q6_K:
-        return q6_k_value(blocks + 210 * (group >> 3), (int32_t)(group & 7), i);
-    default:
-        return mxfp4_value(blocks + 17 * group, i);
+        return (int8_t)nibble_of(blocks[144 * (group >> 3) + 16 + 32 * (group >> 1 & 3) + i],
+                                 part & 1);
+    case ASSAY_Q6_K: {
+        GLOBAL const uint8_t *block = blocks + 210 * (group >> 3);
+        int32_t low = nibble_of(block[64 * (part >> 2) + 32 * (part & 1) + i], part >> 1 & 1);
+        int32_t high = block[128 + 32 * (part >> 2) + i] >> 2 * (part & 3) & 3;
+        return (int8_t)((low | high << 4) - 32);
     }
+    default: { /* twice e2m1's values, 0 to 4, 6, 8 and 12; the scale is halved to match */
+        int8_t code = (int8_t)nibble_of(blocks[17 * group + 1 + place], side);
+        int8_t size = (int8_t)(code & 7);
+        int8_t doubled = (int8_t)(size + (size > 4 ? size - 4 : 0) + (size > 6 ? 2 : 0));
+        return (int8_t)(code >= 8 ? -doubled : doubled);
+    }
+    }
+}
+
+/* A q4_K group's six-bit scale, or with `which` 1, its minimum. */
+FUNCTION float q4_k_factor(GLOBAL const uint8_t *blocks, int64_t group, int32_t which) {
+    GLOBAL const uint8_t *block = blocks + 144 * (group >> 3);
+    GLOBAL const uint8_t *packed = block + 4 + (group & 3);
+    int32_t own = packed[which == 0 ? 0 : 4];
+    return half_in(block + (which == 0 ? 0 : 2)) *
+           (float)((group & 4) == 0 ? own & 63 : nibble_of(packed[8], which) | (own >> 6) << 4);
+}
+
+FUNCTION float block_scale(int32_t dtype, GLOBAL const uint8_t *blocks, int64_t group,
+                           int32_t side) {
+    switch (dtype) {
+    case ASSAY_Q8_0:
+        return half_in(blocks + 34 * group);
+    case ASSAY_Q4_0:
+        return half_in(blocks + 18 * group);
+    case ASSAY_Q4_K:
+        return q4_k_factor(blocks, group, 0);
+    case ASSAY_Q6_K:
+        return half_in(blocks + 210 * (group >> 3) + 208) *
+               (float)(int8_t)blocks[210 * (group >> 3) + 192 + 2 * (group & 7) + side];
+    default: {
+        uint32_t exponent = blocks[17 * group];
+        return as_float(exponent < 2 ? 0x200000U << exponent : (exponent - 1) << 23);
+    }
+    }
+}
+
+FUNCTION float block_minimum(int32_t dtype, GLOBAL const uint8_t *blocks, int64_t group) {
+    return dtype == ASSAY_Q4_K ? q4_k_factor(blocks, group, 1) : 0;
+}
+
+FUNCTION float block_value(int32_t dtype, GLOBAL const uint8_t *blocks, int64_t group, int32_t i) {
+    return block_scale(dtype, blocks, group, i >> 4) *
+               (float)block_code(dtype, blocks, group, i >> 4, i & 15) -
+           block_minimum(dtype, blocks, group);
 }
 
 SELDOM Real load_seldom(int32_t dtype, GLOBAL const char *data, int64_t index) {

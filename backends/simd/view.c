@@ -41,17 +41,37 @@ INLINE int64_t move_vectors(assay_dtype dtype, bool storing, char *elements, Rea
     return done;
 }
 
+/* Compilers widen bytes one at a time, unless they are told how. */
+INLINE Vector vector_of_bytes(const int8_t *bytes) {
+#if REAL_BITS == 32 && VECTOR_BITS == 512
+    return _mm512_cvtepi32_ps(_mm512_cvtepi8_epi32(_mm_loadu_si128((const void *)bytes)));
+#elif REAL_BITS == 32 && VECTOR_BITS == 256
+    return _mm256_cvtepi32_ps(_mm256_cvtepi8_epi32(_mm_loadl_epi64((const void *)bytes)));
+#else
+#define BYTE(lane) bytes[lane]
+    return (Vector){EACH_LANE(BYTE)};
+#endif
+}
+
 /* Decodes the whole groups of a run that starts with one. Returns how many elements. */
 INLINE int64_t load_groups(assay_dtype dtype, const uint8_t *restrict blocks, int64_t first,
                            Real *restrict values, int64_t count) {
     int64_t done = 0;
     for (; first % GROUP_LENGTH == 0 && done + GROUP_LENGTH <= count; done += GROUP_LENGTH) {
+        int64_t group = (first + done) >> 5;
+        Real minimum = (Real)block_minimum((int32_t)dtype, blocks, group);
         UNROLLED
-        for (int32_t part = 0; part < GROUP_LENGTH; part += 16) {
+        for (int32_t side = 0; side < 2; side++) {
+            Real scale = (Real)block_scale((int32_t)dtype, blocks, group, side);
+            int8_t codes[16];
 #pragma omp simd
             for (int32_t i = 0; i < 16; i++) {
-                values[done + part + i] = (Real)block_value(
-                    (int32_t)dtype, blocks, (first + done) / GROUP_LENGTH, part | (i & 15));
+                codes[i] = block_code((int32_t)dtype, blocks, group, side, i);
+            }
+            UNROLLED
+            for (int64_t i = 0; i < 16; i += LANES) {
+                vector_store(values + done + 16 * (int64_t)side + i,
+                             vector_of_bytes(codes + i) * scale - minimum);
             }
         }
     }

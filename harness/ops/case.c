@@ -25,6 +25,7 @@ Value case_literal_shape(const Case *item, int32_t operand) {
 
 void value_set_integer(Value *value, int64_t integer) {
     value->set = true;
+    value->count = 0;
     value->integer = integer;
 }
 
