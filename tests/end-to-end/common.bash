@@ -50,3 +50,9 @@ use_cuda_double() {
     [[ -e $BUILD/backends/cuda.so ]] || skip "there is no CUDA toolkit"
     cuda=cuda:env.LD_LIBRARY_PATH=$BUILD/tests/backends/cuda_double
 }
+
+# share I/N: the option for that shard of a long run, which keeps CI short, or with WHOLE set, for all.
+share() {
+    [[ -z ${WHOLE-} ]] || set -- 1/1
+    echo "--shard=$1"
+}
