@@ -9,7 +9,6 @@ test_packages=(libcriterion-dev libmpfr-dev bats jq g++ procps bsdutils patchelf
     python3-numpy libblas3 libblis4-openmp libgslcblas0 chromium libxml2-utils sqlite3
     libopenblas64-0-pthread)
 clang_packages=(clang libclang-rt-dev libomp-dev)
-lint_packages=(clang-format clang-tidy shellcheck)
 
 # Without dpkg, the packages are left to the user, and Meson names any that it lacks.
 install_missing() {
