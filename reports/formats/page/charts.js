@@ -9,7 +9,7 @@ function axis(values, from, to, linear) {
   let high = values.reduce((a, b) => Math.max(a, warp(b)), -Infinity);
   const margin = Math.max((high - low) * 0.05, linear ? 0.5 : 0.1);
   [low, high] = [low - margin, high + margin];
-  const stride = Math.ceil((high - low) / 6);
+  const stride = Math.ceil((high - low) / (linear ? 4 : 6));
   const multiples = linear || high - low > 2.5 ? [1] : high - low > 0.8 ? [1, 2, 5] : [1, 1.5, 2, 3, 4, 5, 7];
   const ticks = [];
   for (let at = Math.floor(low); at <= high; at += stride) ticks.push(...multiples.map(m => (linear ? at : m * 10 ** at)));
