@@ -61,13 +61,9 @@ static GArray **figures_for(Past *past, const json_t *result) {
 }
 
 static bool follow_runs(Comparison *comparison, const json_t *record, GError **error) {
-    if (record_is(record, "run")) {
-        if (!comparison->finished) {
-            return fail(error, "the run before this one is unfinished");
-        }
-        if (!record_is_measurement(record)) {
-            return fail(error, "these are not the results of run or bench");
-        }
+    if (record_is(record, "run") &&
+        !record_check_measurement(record, comparison->finished, error)) {
+        return false;
     }
     comparison->finished = record_is(record, "summary");
     return true;

@@ -28,8 +28,12 @@ Status record_status(const json_t *record) {
     return index < 0 ? STATUS_COUNT : (Status)index;
 }
 
-bool record_is_measurement(const json_t *run) {
-    return text_find(record_text(run, "mode"), (const char *[]){"", "run", "bench", NULL}) >= 0;
+bool record_check_measurement(const json_t *run, bool after_finished, GError **error) {
+    if (!after_finished) {
+        return fail(error, "the run before this one is unfinished");
+    }
+    return text_find(record_text(run, "mode"), (const char *[]){"", "run", "bench", NULL}) >= 0 ||
+           fail(error, "these are not the results of run or bench");
 }
 
 const json_t *record_backend(const json_t *run, const char *label) {

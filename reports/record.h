@@ -20,8 +20,9 @@ bool record_is(const json_t *record, const char *type);
 /* STATUS_COUNT if it has none that is known. */
 Status record_status(const json_t *record);
 
-/* Whether a run's record comes from `run`, `fuzz` or `bench`, and not from a later analysis. */
-bool record_is_measurement(const json_t *run);
+/* Fails unless a run's record follows a finished run, and comes from `run`, `fuzz` or `bench`
+ * rather than from a later analysis. */
+bool record_check_measurement(const json_t *run, bool after_finished, GError **error);
 
 /* The backend of a run that has this label, or NULL. */
 const json_t *record_backend(const json_t *run, const char *label);

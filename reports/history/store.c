@@ -84,9 +84,8 @@ static void store_run(Store *store) {
 static bool take_record(void *context, json_t *record, GError **error) {
     Store *store = context;
     if (record_is(record, "run")) {
-        if (store->run != NULL || !record_is_measurement(record)) {
-            return fail(error, store->run != NULL ? "the run before this one is unfinished"
-                                                  : "these are not the results of run or bench");
+        if (!record_check_measurement(record, store->run == NULL, error)) {
+            return false;
         }
         store->run = json_incref(record);
         json_array_clear(store->results);
