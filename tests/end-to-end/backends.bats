@@ -15,8 +15,7 @@ has_isa() {
     for isa in avx512 avx2 neon baseline; do
         ! has_isa $isa || instances+=(-b "simd:isa=$isa")
     done
-    run -0 assay run conformance -b simd
-    run -0 assay run conformance "$(share 2/3)" "${instances[@]}" -o r.jsonl
+    run -0 assay run conformance "${instances[@]}" -o r.jsonl
     holds 'results | all(.status == "pass" or .op == "trsm" or (.dtype | startswith("c")))'
     holds 'run.backends | all(.spec == "simd:isa=" + .kernel)'
 }

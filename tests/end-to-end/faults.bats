@@ -72,17 +72,17 @@ catches() {
 
 # bats test_tags=long
 @test "every order of summation passes" {
-    local turn=0
+    local instances=()
     for order in sequential reversed pairwise split-k lanes wide alpha-first onto-c; do
-        run -0 assay run "$root/cases/conformance/matmul.yaml" "$(share $((++turn))/8)" \
-            -b "$scalar:order=$order" -o r.jsonl
-        holds 'of("summary")[0].pass > 2000'
+        instances+=(-b "$scalar:order=$order")
     done
+    run -0 assay run "$root/cases/conformance/matmul.yaml" "${instances[@]}" -o r.jsonl
+    holds 'of("summary")[0].pass > 8 * 24000'
 }
 
 # bats test_tags=long
 @test "shortcuts pass when they are declared and accepted" {
-    run -0 assay run "$root/cases/conformance/matmul.yaml" --dtype f32,f16 "$(share 2/3)" \
+    run -0 assay run "$root/cases/conformance/matmul.yaml" --dtype f32,f16 \
         -b "$scalar:shortcut=tf32,compute=tf32" -b "$scalar:shortcut=truncate" \
         -b "$scalar:shortcut=flush"
 }
