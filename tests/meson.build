@@ -42,7 +42,13 @@ run_command('ln', '-sfn', meson.project_source_root() / 'backends',
   meson.current_build_dir() / 'assay', check: true)
 shared_module('example', '../examples/example.c', name_prefix: '')
 
-executable('bare-loop', 'benchmarks/bare_loop.c', dependencies: [harness, loader])
+executable('bare-openblas', 'benchmarks/bare_loop.c', 'benchmarks/bare_openblas.c',
+  dependencies: [harness, loader])
+if 'cuda' in modules
+  executable('bare-cublas', 'benchmarks/bare_loop.c', 'benchmarks/bare_cublas.c',
+    dependencies: [harness, cuda_headers], build_by_default: false,
+    link_args: ['-L' + toolkit / 'lib64', '-lcublas', '-lcudart'])
+endif
 
 if cc.get_id() == 'clang'
   foreach reader : ['case_file', 'npy', 'results']

@@ -38,10 +38,10 @@ typedef struct {
     BlasForm form;
 } BlasOperand;
 
-/* In the type that the routine takes it in. */
+/* In the type that the routine takes it in, and aligned as cuBLAS's complex types are. */
 typedef union {
     float narrow[2];
-    double wide[2];
+    _Alignas(16) double wide[2];
     int32_t whole;
 } BlasScalar;
 

@@ -84,12 +84,11 @@ static void check_entrant(Bench *bench, Entrant *entrant) {
 /* In the first round each case has workers of its own, which hold no memory from other cases. */
 static void time_batch(Bench *bench, Entrant *entrants, int32_t count) {
     bool pending = true;
-    for (int32_t number = 0; number < MOST_ROUNDS && pending && interrupt_signal() == 0; number++) {
-        Round round = {.number = number,
-                       .baseline = bench->timing->baseline,
-                       .cold = bench->timing->cold,
-                       .options = &bench->plan->check};
-        round_begin(&round, bench->plan->roster->instances);
+    Round round = {.baseline = bench->timing->baseline,
+                   .cold = bench->timing->cold,
+                   .options = &bench->plan->check};
+    round_begin(&round, bench->plan->roster->instances);
+    for (; round.number < MOST_ROUNDS && pending && interrupt_signal() == 0; round.number++) {
         pending = false;
         for (Entrant *entrant = entrants; entrant < entrants + count && interrupt_signal() == 0;
              entrant++) {
@@ -98,16 +97,16 @@ static void time_batch(Bench *bench, Entrant *entrants, int32_t count) {
                 g_auto(Subject) subject = {0};
                 load_subject(bench, entrant, &subject);
                 round_time(&round, &subject, entrant->runners);
-                if (number == 0) {
-                    round_end(&round);
-                    round_begin(&round, bench->plan->roster->instances);
+                if (round.number == 0) {
+                    round_renew(&round);
                 }
                 entrant->spent += host_seconds() - start;
                 pending = true;
             }
         }
-        round_end(&round);
+        round_renew(&round);
     }
+    round_end(&round);
 }
 
 static void put(json_t *figures, const char *field, double value) {

@@ -20,6 +20,7 @@ typedef struct {
     Worker *worker;
     Stage *stage;
     Timing timing;
+    double opening_memory;
     double seconds[MOST_TURNS];
 } Lane;
 
@@ -40,6 +41,17 @@ void round_begin(Round *round, const GPtrArray *instances) {
         worker->timed = true;
         g_ptr_array_add(round->workers, worker);
     }
+}
+
+void round_renew(Round *round) {
+    for (guint i = 0; i < round->workers->len; i++) {
+        Worker *worker = round->workers->pdata[i];
+        if (!worker->instance->hello.device.is_gpu) {
+            worker_stop(worker);
+        }
+    }
+    arena_empty(&round->arenas[0]);
+    arena_empty(&round->arenas[1]);
 }
 
 void round_end(Round *round) {
@@ -96,6 +108,7 @@ static double enter(const Heat *heat, Lane *lane) {
         return 0;
     }
     host_forget_peak(lane->worker->process);
+    lane->opening_memory = host_private_peak(lane->worker->process);
     lane->timing =
         (Timing){.calls = 1,
                  .restores = item->problem.in_place ||
@@ -112,9 +125,12 @@ static double enter(const Heat *heat, Lane *lane) {
     for (int32_t step = 0; step < 3 && runner->verdict.seconds < BATCH_SECONDS &&
                            ask(heat, lane, REQUEST_TIME, &reply);
          step++) {
-        double each = fmax(reply.seconds, reply.wall_seconds / (4 * (double)lane->timing.calls));
+        /* What is done outside the clock may take most of the time, for each call or just once. */
+        double outside = reply.wall_seconds / 4;
+        bool for_each = lane->timing.restores || lane->timing.cold;
+        double each = fmax(reply.seconds, for_each ? outside / (double)lane->timing.calls : 0);
         lane->timing.calls = (int64_t)CLAMP(BATCH_SECONDS / each, 1, MOST_CALLS);
-        took = each * (double)lane->timing.calls;
+        took = fmax(each * (double)lane->timing.calls, for_each ? 0 : outside);
     }
     return took;
 }
@@ -143,8 +159,8 @@ static void conclude(const Round *round, Lane *lanes, int32_t turns, double *cal
             note(lane->runner->calibration, calibration, turns);
             lane->runner->samples += turns;
             if (round->number == 0) {
-                lane->runner->memory = fmax(
-                    host_private_peak(lane->worker->process) - lane->worker->opening_memory, 0);
+                lane->runner->memory =
+                    fmax(host_private_peak(lane->worker->process) - lane->opening_memory, 0);
             }
         }
     }

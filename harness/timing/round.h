@@ -29,5 +29,9 @@ typedef struct {
 void round_begin(Round *round, const GPtrArray *instances);
 void round_end(Round *round);
 
+/* Gives the next case fresh pages and fresh workers. A GPU's worker is kept: it takes seconds to
+ * start, and its times do not depend on the process. */
+void round_renew(Round *round);
+
 /* `runners` has one for each backend. */
 void round_time(Round *round, Subject *subject, Runner *runners);

@@ -63,9 +63,15 @@ bool arena_reserve(Arena *arena, const ArenaLayout *needed, GError **error) {
     return true;
 }
 
-void arena_trim(Arena *arena) {
-    if (arena->size > KEPT_SIZE && ftruncate(arena->descriptor, 0) == 0) {
+void arena_empty(Arena *arena) {
+    if (ftruncate(arena->descriptor, 0) == 0) {
         unmap(arena);
+    }
+}
+
+void arena_trim(Arena *arena) {
+    if (arena->size > KEPT_SIZE) {
+        arena_empty(arena);
     }
 }
 

@@ -16,7 +16,8 @@ void arena_clear(Arena *arena);
 /* Makes each slot at least as large as asked. Their contents are then undefined. */
 bool arena_reserve(Arena *arena, const ArenaLayout *needed, GError **error);
 
-/* Gives the memory back if the arena has grown large. */
+/* Gives the memory back: always, or if the arena has grown large. */
+void arena_empty(Arena *arena);
 void arena_trim(Arena *arena);
 
 char *arena_slot(const Arena *arena, int32_t slot);

@@ -212,7 +212,7 @@ bool worker_ensure(Worker *worker, GError **error) {
     Hello hello;
     worker_spawn(worker);
     worker_greet(worker, &hello);
-    worker->opening_memory = worker->timed ? host_private_peak(worker->process) : 0;
+
     return hello.kind == HELLO_READY || fail(error, "%s", hello.message.text);
 }
 

@@ -15,7 +15,7 @@ typedef struct {
     int output; /* the backend's standard output and error */
     bool paused;
     bool timed; /* by `bench`, so its threads wait as their library has them do */
-    double opening_memory;
+
     GString *printed; /* the end of what it printed since the last query */
 } Worker;
 

@@ -97,7 +97,7 @@ has_isa() {
     use_cuda_double
     run -0 assay run conformance --filter empty --filter batches --filter bytes --filter complex \
         --filter 'level-[12]*' --filter gemv --filter ger --filter syrk --filter trsm \
-        --dtype f32,c64,i8 -b "$cuda" -o r.jsonl
+        --dtype f32,c128,i8 -b "$cuda" -o r.jsonl
     says "a test double, not hardware"
     holds 'results | map(select(.status == "pass") | .op) | unique | length == 11'
     run -0 assay run --filter matmul-layouts -b "$cuda" --strict

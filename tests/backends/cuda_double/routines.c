@@ -6,6 +6,7 @@
 #include <complex.h>
 #include <dlfcn.h>
 #include <glib.h>
+#include <stdint.h>
 
 enum { SUCCESS, INVALID_VALUE = 7 };
 
@@ -20,17 +21,20 @@ static void *netlib(const char *name) {
     return dlsym(dlopen(NETLIB, RTLD_NOW), lower);
 }
 
-static bool are_placed(const void *on_host, const void *first, const void *second,
+#define ARGUMENTS(...) __VA_ARGS__
+
+/* cuDoubleComplex is aligned to 16 bytes, and cuBLAS crashes on one that is not. */
+static bool are_placed(const char *name, const void *on_host, const void *first, const void *second,
                        const void *third) {
-    return !double_may_touch(on_host, 1) && double_may_touch(first, 1) &&
-           double_may_touch(second, 1) && double_may_touch(third, 1);
+    return (*name != 'Z' || (uintptr_t)on_host % 16 == 0) && !double_may_touch(on_host, 1) &&
+           double_may_touch(first, 1) && double_may_touch(second, 1) && double_may_touch(third, 1);
 }
 
 /* Fortran takes everything by address, and ignores arguments past its own. */
 #define ROUTINE(name, fortran, parameters, placed, Result, statement, ...)                         \
     int cublas##name##_v2 parameters;                                                              \
     int cublas##name##_v2 parameters {                                                             \
-        if (handle == NULL || !are_placed placed) {                                                \
+        if (handle == NULL || !are_placed(#name, ARGUMENTS placed)) {                              \
             return INVALID_VALUE;                                                                  \
         }                                                                                          \
         const void *arguments[12] = {__VA_ARGS__};                                                 \
