@@ -1,4 +1,4 @@
-# Faults in Debian 12's libraries, each confirmed outside assay; docs/findings.md has the calls.
+# Faults in Debian 12's libraries and in cuBLAS, each confirmed outside assay; docs/findings.md has the calls.
 # They are excused only with --known cases/known-failures.yaml.
 anchors:
   - &openblas-avx512 {backend: blas, library: OpenBLAS, version: 0.3.21, kernel: [SkylakeX, Cooperlake]}
@@ -7,6 +7,7 @@ anchors:
   - &blis {backend: blas, library: BLIS, version: 0.9.0}
   - &blis-avx2 {<<: *blis, kernel: [haswell, zen, zen2, zen3]}
   - &gsl {backend: blas, library: libgslcblas}
+  - &cublas {backend: cuda, library: cuBLAS, version: 13.1.0, device: NVIDIA H100*}
   - &far {pad: 1e7..2^31}
 
 known:
@@ -132,3 +133,27 @@ known:
     reason: ggml takes f32's tanh-form gelu from an f16 table, and sums attention over f16 values in f16
     case: {op: [gelu, attention]}
     fails: weak-arithmetic
+
+  - <<: *cublas
+    reason: nrm2 is wrong for subnormal elements
+    case: {op: nrm2, dtype: [f32, f64, c64, c128], data: subnormal}
+    fails: range
+    sometimes: true
+
+  - <<: *cublas
+    reason: With alpha = 0, syrk, trsm and the f16 and bf16 products still read their inputs
+    case: {alpha: 0, with: [{op: [syrk, trsm], dtype: [f32, f64, c64, c128]}, {op: matmul, dtype: [f16, bf16]}]}
+    fails: [read-ignored, wrong-value]   # the GPU's f32 keeps no NaN's payload
+    sometimes: true
+
+  - <<: *cublas
+    reason: With beta = 1, a product is rounded to f16 or bf16 before it is added to c
+    case: {op: matmul, dtype: [f16, bf16], beta: 1}
+    fails: precision
+    sometimes: true
+
+  - <<: *cublas
+    reason: Some kernels of gemm and gemv overflow 32 bits with a large leading dimension
+    case: {with: [{op: [matmul, gemv], a: *far}, {op: matmul, b: *far}, {op: matmul, c: *far}]}
+    fails: [backend-error, wrong-value, read-padding]
+    sometimes: true

@@ -24,6 +24,19 @@ FUNCTION float as_float(uint32_t bits) {
 }
 #endif
 
+#ifdef __CUDA_ARCH__
+FUNCTION float float_from_f16(uint16_t element) {
+    float value;
+    asm("cvt.f32.f16 %0, %1;" : "=f"(value) : "h"(element));
+    return value;
+}
+
+FUNCTION uint16_t f16_from_float(float value) {
+    uint16_t element;
+    asm("cvt.rn.f16.f32 %0, %1;" : "=h"(element) : "f"(value));
+    return element;
+}
+#else
 FUNCTION float float_from_f16(uint16_t element) {
     uint32_t magnitude = element & 0x7fffU;
     uint32_t normal = (magnitude << 13) + (magnitude >= 0x7c00U ? 224U << 23 : 112U << 23);
@@ -41,6 +54,8 @@ FUNCTION uint16_t f16_from_float(float value) {
     bits = magnitude > 0x7f800000U ? 0x7e00U | (magnitude >> 13 & 0x1ffU) : bits;
     return (uint16_t)(bits | (as_uint(value) >> 16 & 0x8000U));
 }
+
+#endif
 
 FUNCTION float float_from_bf16(uint16_t element) {
     return as_float((uint32_t)element << 16);

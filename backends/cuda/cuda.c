@@ -36,6 +36,7 @@ static struct { FUNCTIONS(FUNCTION_FIELD) } driver;
 
 static CUcontext context;
 static int32_t capability;
+static int multiprocessors;
 
 static assay_status check(CUresult result, const char *call, assay_message *message) {
     if (result == CUDA_SUCCESS) {
@@ -48,7 +49,9 @@ static assay_status check(CUresult result, const char *call, assay_message *mess
 }
 
 assay_status cuda_enter(assay_message *message) {
-    return CALL(message, cuCtxSetCurrent, context);
+    static _Thread_local bool entered;
+    entered = entered || CALL(message, cuCtxSetCurrent, context) == ASSAY_OK;
+    return entered ? ASSAY_OK : ASSAY_ERROR;
 }
 
 static assay_status list_devices(assay_device *devices, int32_t *count, assay_message *message) {
@@ -143,6 +146,8 @@ static assay_status open_context(int32_t index, assay_description *description,
              device) != ASSAY_OK ||
         CALL(message, cuDeviceGetAttribute, &minor, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR,
              device) != ASSAY_OK ||
+        CALL(message, cuDeviceGetAttribute, &multiprocessors,
+             CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT, device) != ASSAY_OK ||
         CALL(message, cuDriverGetVersion, &version) != ASSAY_OK ||
         CALL(message, cuDevicePrimaryCtxRetain, &context, device) != ASSAY_OK) {
         return ASSAY_ERROR;
@@ -159,7 +164,7 @@ static assay_status open_backend(const assay_config *config, void **self,
     static Device device = {compile,         find_kernel,     launch_kernel,
                             wait_for_stream, .has_f64 = true, .lock = PTHREAD_MUTEX_INITIALIZER};
     const char *matmul = assay_setting_or(config, "matmul", "cublas");
-    device.choices = (Choices){true, strcmp(matmul, "naive") == 0};
+
     *self = &device;
     assay_set_text(description->library, "assay");
     assay_set_text(description->version, ASSAY_VERSION);
@@ -167,6 +172,7 @@ static assay_status open_backend(const assay_config *config, void **self,
     description->thread_safe = true;
     description->prepare_seconds = DEVICE_PREPARE_SECONDS;
     assay_status status = open_context(config->device, description, message);
+    device.choices = (Choices){true, strcmp(matmul, "naive") == 0, multiprocessors};
     if (status == ASSAY_OK && user_kernel_is_wanted(config)) {
         return user_kernel_open(&device, config, description, message);
     }

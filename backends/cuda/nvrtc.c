@@ -73,18 +73,18 @@ assay_status nvrtc_compile(const char *source, int32_t capability, char **image,
     if (result != NVRTC_SUCCESS) {
         return assay_say(message, ASSAY_ERROR, "NVRTC: %s", nvrtc.nvrtcGetErrorString(result));
     }
-    result = nvrtc.nvrtcCompileProgram(program, 1, (const char *[]){target});
+    result = nvrtc.nvrtcCompileProgram(
+        program, native ? 2 : 1, (const char *[]){target, "--ptxas-options=--warn-on-spills"});
     *image = NULL;
     if (result == NVRTC_SUCCESS) {
         *image = native ? fetch(program, nvrtc.nvrtcGetCUBINSize, nvrtc.nvrtcGetCUBIN)
                         : fetch(program, nvrtc.nvrtcGetPTXSize, nvrtc.nvrtcGetPTX);
     }
-    if (*image == NULL) {
-        char *log = fetch(program, nvrtc.nvrtcGetProgramLogSize, nvrtc.nvrtcGetProgramLog);
-        assay_say(message, ASSAY_ERROR, "the kernel does not compile: %s\n%s",
-                  nvrtc.nvrtcGetErrorString(result), log != NULL ? log : "");
-        free(log);
-    }
+    char *log = fetch(program, nvrtc.nvrtcGetProgramLogSize, nvrtc.nvrtcGetProgramLog);
+    assay_say(message, ASSAY_ERROR, "the kernel %s: %s\n%s",
+              *image != NULL ? "compiles" : "does not compile", nvrtc.nvrtcGetErrorString(result),
+              log != NULL ? log : "");
+    free(log);
     nvrtc.nvrtcDestroyProgram(&program);
     return *image != NULL ? ASSAY_OK : ASSAY_ERROR;
 }

@@ -8,7 +8,8 @@
 assay_status toolkit_load(const char *stem, const char *const *names, void *table,
                           assay_message *message);
 
-/* Compiles for a compute capability such as 90. The caller frees `image`, a cubin or PTX. */
+/* Compiles for a compute capability such as 90. The caller frees `image`, a cubin or PTX. The
+ * message has the compiler's warnings, spills among them. */
 assay_status nvrtc_compile(const char *source, int32_t capability, char **image,
                            assay_message *message);
 

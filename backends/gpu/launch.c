@@ -11,17 +11,21 @@ _Static_assert(sizeof(Arguments) + KERNEL_OPERANDS * sizeof(void *) <= 1024,
                "OpenCL promises no more room for parameters");
 
 const KernelEntry kernel_entries[KERNEL_COUNT] = {
-    [KERNEL_MATMUL_TILED] = {"matmul_tiled_kernel", FILE_MATMUL},
-    [KERNEL_MATMUL_NAIVE] = {"matmul_naive_kernel", FILE_MATMUL},
+    [KERNEL_MATMUL_TILED] = {"matmul_tiled_kernel", FILE_TILES},
+    [KERNEL_MATMUL_HALF] = {"matmul_half_kernel", FILE_TILES},
+    [KERNEL_MATMUL_QUARTER] = {"matmul_quarter_kernel", FILE_TILES},
+    [KERNEL_MATMUL_THIN] = {"matmul_thin_kernel", FILE_INNER},
+    [KERNEL_MATMUL_NAIVE] = {"matmul_naive_kernel", FILE_INNER},
+    [KERNEL_TRANSPOSE] = {"transpose_kernel", FILE_COPY},
     [KERNEL_COPY] = {"copy_kernel", FILE_COPY},
     [KERNEL_MAP] = {"map_kernel", FILE_MAP},
     [KERNEL_REDUCE] = {"reduce_kernel", FILE_ROWS},
     [KERNEL_SOFTMAX] = {"softmax_kernel", FILE_ROWS},
     [KERNEL_NORM] = {"norm_kernel", FILE_ROWS},
-    [KERNEL_ATTENTION] = {"attention_kernel", FILE_ROWS},
-    [KERNEL_ROPE] = {"rope_kernel", FILE_LAYERS},
+    [KERNEL_ATTENTION] = {"attention_kernel", FILE_LAYERS},
+    [KERNEL_ROPE] = {"rope_kernel", FILE_ROWS},
     [KERNEL_CONV] = {"conv2d_kernel", FILE_LAYERS},
-    [KERNEL_GATHER] = {"gather_kernel", FILE_LAYERS},
+    [KERNEL_GATHER] = {"gather_kernel", FILE_ROWS},
     [KERNEL_MULTIPLY_ADD] = {"multiply_add_kernel", FILE_CEILINGS},
     [KERNEL_STREAM] = {"stream_kernel", FILE_CEILINGS},
 };
@@ -42,21 +46,95 @@ static void set_tiles(Launch *launch, int64_t grids, Grid grid, int64_t height, 
     launch->arguments.groups = grids * integers[0] * integers[1];
 }
 
-static void plan_matmul(const assay_problem *problem, Choices choices, Launch *launch) {
+/* Eight neighbouring threads read one sector of memory, in one team or in eight. A team holds its
+ * line in registers if it makes several passes, and grows while the device is not full. */
+static void set_teams(Launch *launch, Choices choices, int64_t lines, int64_t length,
+                      bool interleave) {
+    enum { SECTOR_BITS = 3, WARP_BITS = 5, GROUPS_PER_UNIT = 8 };
+    bool holds = launch->kernel == KERNEL_SOFTMAX || launch->kernel == KERNEL_NORM;
     Tiling tiling = tiling_for(choices.gpu, launch->variant);
+    int64_t busy = (int64_t)choices.units * GROUPS_PER_UNIT << tiling.row_thread_bits;
+    int32_t bits = 0;
+    while (bits < tiling.row_thread_bits - (interleave ? SECTOR_BITS : 0) && 1 << bits < length &&
+           (lines < busy >> bits ||
+            (!interleave && (bits < SECTOR_BITS ||
+                             (tiling.row_run << bits < length && (holds || bits < WARP_BITS)))))) {
+        bits++;
+    }
+    launch->threads = 1U << tiling.row_thread_bits;
+    launch->arguments.lines = lines;
+    launch->arguments.team_bits = bits;
+    launch->arguments.teams_interleave = interleave;
+    launch->arguments.groups = divide_up(lines, launch->threads >> bits);
+}
+
+/* For the lines of a tensor along an axis. */
+static void set_teams_along(Launch *launch, Choices choices, const assay_tensor *tensor,
+                            int32_t axis) {
+    int64_t lines = 1;
+    bool interleave = false;
+    for (int32_t other = 0; other < tensor->rank; other++) {
+        if (other != axis && tensor->shape[other] != 1) {
+            lines *= tensor->shape[other];
+            interleave = llabs(tensor->strides[other]) < llabs(tensor->strides[axis]);
+        }
+    }
+    set_teams(launch, choices, lines, tensor->shape[axis], interleave);
+}
+
+/* The size of tile with which the busiest multiprocessor has the least to do. */
+static void choose_tiles(const Gemm *gemm, Choices choices, Launch *launch) {
+    enum { STEP_COST = 20 }; /* of loads and barriers, in multiply-adds, on an H100 */
+    Tiling tiling = tiling_for(choices.gpu, launch->variant);
+    const struct {
+        KernelId kernel;
+        int64_t rows, columns;
+    } sizes[] = {{KERNEL_MATMUL_TILED, tiling.own_rows, tiling.own_columns},
+                 {KERNEL_MATMUL_HALF, 4, tiling.own_columns},
+                 {KERNEL_MATMUL_QUARTER, 4, 4}};
+    int64_t cheapest = INT64_MAX;
+    launch->threads = (uint32_t)(tiling.threads_down * tiling.threads_across);
+    for (size_t i = 0; i < (choices.gpu ? COUNT_OF(sizes) : 1); i++) {
+        Launch trial = *launch;
+        trial.kernel = sizes[i].kernel;
+        set_tiles(&trial, gemm->batch, gemm->grids[GEMM_C], tiling.threads_down * sizes[i].rows,
+                  tiling.threads_across * sizes[i].columns);
+        int64_t cost = divide_up(trial.arguments.groups, most(choices.units, 1)) *
+                       (sizes[i].rows * sizes[i].columns + STEP_COST);
+        if (cost < cheapest) {
+            cheapest = cost;
+            *launch = trial;
+        }
+    }
+}
+
+static void plan_matmul(const assay_problem *problem, Choices choices, Launch *launch) {
+    enum { THIN = 4 };
     Gemm gemm = gemm_of(problem);
     if (choices.naive_matmul) {
-        tiling.threads_down = tiling.threads_across = tiling.naive_side;
-        tiling.own_rows = tiling.own_columns = 1;
+        int32_t side = tiling_for(choices.gpu, launch->variant).naive_side;
+        launch->kernel = KERNEL_MATMUL_NAIVE;
+        launch->threads = (uint32_t)(side * side);
+        set_tiles(launch, gemm.batch, gemm.grids[GEMM_C], side, side);
+    } else if (least(gemm.m, gemm.n) <= THIN) {
+        Grid wide = gemm.m > gemm.n ? gemm.grids[GEMM_A] : grid_transposed(gemm.grids[GEMM_B]);
+        launch->kernel = KERNEL_MATMUL_THIN;
+        set_tiles(launch, gemm.batch, gemm.grids[GEMM_C], 1, 1);
+        set_teams(launch, choices, launch->arguments.groups, gemm.k,
+                  wide.rows > 1 && llabs(wide.row_stride) < llabs(wide.column_stride));
+    } else {
+        choose_tiles(&gemm, choices, launch);
     }
-    launch->kernel = choices.naive_matmul ? KERNEL_MATMUL_NAIVE : KERNEL_MATMUL_TILED;
-    launch->threads = (uint32_t)(tiling.threads_down * tiling.threads_across);
-    set_tiles(launch, gemm.batch, gemm.grids[GEMM_C],
-              (int64_t)tiling.threads_down * tiling.own_rows,
-              (int64_t)tiling.threads_across * tiling.own_columns);
     launch->arguments.integers[2] = gemm.alpha != 0 ? gemm.k : 0;
+
     set_scalar(launch, 0, gemm.alpha);
     set_scalar(launch, 1, gemm.beta);
+}
+
+static void set_walk_tiles(Launch *launch, const Walk *walk, int64_t elements, int32_t width_bits) {
+    set_tiles(launch, walk_grid_count(walk), walk_grid(walk, 0), elements >> width_bits,
+              INT64_C(1) << width_bits);
+    launch->arguments.integers[2] = width_bits;
 }
 
 /* A map's output is also its third operand, if it has only two. */
@@ -70,54 +148,76 @@ static void plan_walk(const assay_problem *problem, Choices choices, Launch *lau
                sizeof walk.shape);
     }
     Grid x = walk_grid(&walk, 0);
-    int64_t side = tiling_for(choices.gpu, launch->variant).map_side;
-    bool transposing =
-        llabs(x.row_stride) < llabs(x.column_stride) && least(x.rows, x.columns) >= side / 4;
-    int64_t width_bits = 0;
-    while (INT64_C(1) << width_bits < (transposing ? side : least(x.columns, side * side))) {
+    Tiling tiling = tiling_for(choices.gpu, launch->variant);
+    int32_t side_bits = __builtin_ctz((unsigned)tiling.map_side);
+    int64_t elements = INT64_C(1) << 2 * side_bits;
+    int32_t width_bits = 0;
+    while (width_bits < tiling.map_thread_bits && 1 << width_bits < x.columns) {
         width_bits++;
     }
-    set_tiles(launch, walk_grid_count(&walk), x, side * side >> width_bits,
-              INT64_C(1) << width_bits);
-    arguments->integers[2] = width_bits;
-    arguments->integers[3] = transposing;
-    arguments->integers[4] = walk.operand_count > 2;
+    set_walk_tiles(launch, &walk, elements, width_bits);
+    if (launch->kernel == KERNEL_COPY && llabs(x.row_stride) < llabs(x.column_stride) &&
+        least(x.rows, x.columns) >= 8) {
+        launch->kernel = KERNEL_TRANSPOSE;
+        set_walk_tiles(launch, &walk, elements, side_bits);
+    } else if (x.rows * divide_up(x.columns, elements) <=
+               arguments->integers[0] * arguments->integers[1]) {
+        set_walk_tiles(launch, &walk, elements, 2 * side_bits);
+    }
+    arguments->integers[3] = walk.operand_count > 2;
     set_scalar(launch, 0, real_or(problem, "alpha", 1));
 }
 
 static void plan_reduce(const assay_problem *problem, Choices choices, Launch *launch) {
-    (void)choices;
-    launch->arguments.groups = element_count(output_of(problem));
     launch->arguments.integers[0] = axis_of(problem);
+    set_teams_along(launch, choices, &problem->operands[0], axis_of(problem));
 }
 
 static void plan_rows(const assay_problem *problem, Choices choices, Launch *launch) {
-    (void)choices;
-    const assay_tensor *y = output_of(problem);
-    Arguments *arguments = &launch->arguments;
-    int64_t columns = y->shape[y->rank - 1];
-    launch->kernel = arguments->mode != ROWS_SOFTMAX ? KERNEL_NORM : launch->kernel;
-    arguments->integers[0] = past_of(problem);
-    arguments->integers[1] = launch->kernel == KERNEL_ATTENTION ? divide_up(columns, ROW_CHUNK) : 1;
-    arguments->groups = element_count(y) / most(columns, 1) * arguments->integers[1];
+    const assay_tensor *x = &problem->operands[0];
+    launch->kernel = launch->arguments.mode != ROWS_SOFTMAX ? KERNEL_NORM : KERNEL_SOFTMAX;
+    launch->arguments.integers[0] = past_of(problem);
+    set_teams_along(launch, choices, x, x->rank - 1);
     set_scalar(launch, 0, real_or(problem, launch->kernel == KERNEL_NORM ? "epsilon" : "scale", 1));
 }
 
-static void plan_elements(const assay_problem *problem, Choices choices, Launch *launch) {
+static void plan_rope(const assay_problem *problem, Choices choices, Launch *launch) {
+    const assay_tensor *x = &problem->operands[0];
+    launch->arguments.integers[0] = problem->operands[1].shape[1];
+    launch->arguments.integers[1] = is_chosen(problem, "interleaved", "true");
+    set_teams_along(launch, choices, x, x->rank - 1);
+}
+
+static void plan_gather(const assay_problem *problem, Choices choices, Launch *launch) {
+    const assay_tensor *y = output_of(problem);
     int64_t *integers = launch->arguments.integers;
-    int64_t side = tiling_for(choices.gpu, launch->variant).map_side;
-    integers[0] = element_count(output_of(problem));
-    launch->arguments.groups = divide_up(integers[0], side * side);
-    if (launch->kernel == KERNEL_ROPE) {
-        integers[1] = problem->operands[1].shape[1];
-        integers[2] = is_chosen(problem, "interleaved", "true");
-    } else if (launch->kernel == KERNEL_GATHER) {
-        integers[1] = axis_of(problem);
+    integers[0] = axis_of(problem);
+    integers[1] = integers[0] < y->rank - 1;
+    if (integers[1] != 0) {
+        set_teams_along(launch, choices, y, y->rank - 1);
     } else {
-        static const char *const keys[] = {"strides", "pads", "dilations", "group"};
-        for (size_t i = 1; i < KERNEL_INTEGERS; i++) {
-            integers[i] = assay_find_key(problem, keys[(i - 1) / 2])->integers[(i - 1) % 2];
-        }
+        set_teams(launch, choices, element_count(y), 1, true);
+    }
+}
+
+static void plan_attention(const assay_problem *problem, Choices choices, Launch *launch) {
+    const assay_tensor *y = output_of(problem);
+    Arguments *arguments = &launch->arguments;
+    launch->threads = 1U << tiling_for(choices.gpu, launch->variant).row_thread_bits;
+    arguments->integers[0] = past_of(problem);
+    arguments->integers[1] = divide_up(y->shape[3], ROW_CHUNK);
+    arguments->groups = product_of_sizes(y->shape, 3) * arguments->integers[1];
+    set_scalar(launch, 0, real_or(problem, "scale", 1));
+}
+
+static void plan_conv(const assay_problem *problem, Choices choices, Launch *launch) {
+    static const char *const keys[] = {"strides", "pads", "dilations", "group"};
+    (void)choices;
+    int64_t *integers = launch->arguments.integers;
+    integers[0] = element_count(output_of(problem));
+    launch->arguments.groups = divide_up(integers[0], launch->threads);
+    for (size_t i = 1; i < KERNEL_INTEGERS; i++) {
+        integers[i] = assay_find_key(problem, keys[(i - 1) / 2])->integers[(i - 1) % 2];
     }
 }
 
@@ -144,15 +244,15 @@ assay_status launch_plan(const Lowered *lowered, int32_t step, Choices choices, 
         [FAMILY_MAP] = {KERNEL_MAP, plan_walk},
         [FAMILY_REDUCE] = {KERNEL_REDUCE, plan_reduce},
         [FAMILY_ROWS] = {KERNEL_SOFTMAX, plan_rows},
-        [FAMILY_ATTENTION] = {KERNEL_ATTENTION, plan_rows},
-        [FAMILY_ROPE] = {KERNEL_ROPE, plan_elements},
-        [FAMILY_CONV] = {KERNEL_CONV, plan_elements},
-        [FAMILY_GATHER] = {KERNEL_GATHER, plan_elements},
+        [FAMILY_ATTENTION] = {KERNEL_ATTENTION, plan_attention},
+        [FAMILY_ROPE] = {KERNEL_ROPE, plan_rope},
+        [FAMILY_CONV] = {KERNEL_CONV, plan_conv},
+        [FAMILY_GATHER] = {KERNEL_GATHER, plan_gather},
     };
     const assay_problem *problem = &lowered->steps[step];
     *launch = (Launch){planners[lowered->family].kernel, variant_of(problem, lowered->wide),
                        .arguments.mode = lowered->mode};
-    launch->threads = (uint32_t)tiling_for(choices.gpu, launch->variant).map_threads;
+    launch->threads = 1U << tiling_for(choices.gpu, launch->variant).map_thread_bits;
     describe_operands(problem, launch);
     planners[lowered->family].plan(problem, choices, launch);
     int64_t lines = divide_up(launch->arguments.groups, MOST_GROUPS);
@@ -170,7 +270,7 @@ double launch_plan_ceiling(assay_dtype dtype, size_t size, Choices choices, Laun
     Tiling tiling = tiling_for(choices.gpu, launch->variant);
     int64_t words = (int64_t)tiling.map_side * tiling.map_side;
     int64_t groups = size > 0 ? divide_up((int64_t)size / (2 * (int64_t)WORD), words) : GROUPS;
-    launch->threads = (uint32_t)tiling.map_threads;
+    launch->threads = 1U << tiling.map_thread_bits;
     launch->groups[0] = (uint32_t)groups;
     launch->groups[1] = 1;
     launch->arguments.integers[0] = size > 0 ? groups * words : STEPS;
@@ -178,5 +278,5 @@ double launch_plan_ceiling(assay_dtype dtype, size_t size, Choices choices, Laun
     set_scalar(launch, 1, 1);
     return 2 * (double)groups *
            (size > 0 ? (double)words * WORD
-                     : (double)STEPS * tiling.map_threads * tiling.own_rows * tiling.own_columns);
+                     : (double)STEPS * launch->threads * tiling.own_rows * tiling.own_columns);
 }

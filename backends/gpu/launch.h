@@ -7,8 +7,12 @@
 
 typedef enum {
     KERNEL_MATMUL_TILED,
+    KERNEL_MATMUL_HALF,
+    KERNEL_MATMUL_QUARTER,
+    KERNEL_MATMUL_THIN,
     KERNEL_MATMUL_NAIVE,
     KERNEL_COPY,
+    KERNEL_TRANSPOSE,
     KERNEL_MAP,
     KERNEL_REDUCE,
     KERNEL_SOFTMAX,
@@ -32,6 +36,7 @@ extern const KernelEntry kernel_entries[KERNEL_COUNT];
 typedef struct {
     bool gpu; /* whose tile sizes to use */
     bool naive_matmul;
+    int32_t units; /* multiprocessors */
 } Choices;
 
 typedef struct {

@@ -9,7 +9,12 @@ EMBED(arguments_text, "backends/gpu/kernels/arguments.h");
 EMBED(elements_text, "backends/common/elements.h");
 EMBED(functions_text, "backends/common/functions.h");
 EMBED(operands_text, "backends/gpu/kernels/operands.h");
-EMBED(matmul_text, "backends/gpu/kernels/matmul.cl");
+EMBED(teams_text, "backends/gpu/kernels/teams.h");
+EMBED(walk_text, "backends/gpu/kernels/walk.h");
+EMBED(products_text, "backends/gpu/kernels/products.h");
+EMBED(tiles_cpu_text, "backends/gpu/kernels/tiles_cpu.cl");
+EMBED(tiles_gpu_text, "backends/gpu/kernels/tiles_gpu.cl");
+EMBED(inner_text, "backends/gpu/kernels/inner.cl");
 EMBED(copy_text, "backends/gpu/kernels/copy.cl");
 EMBED(map_text, "backends/gpu/kernels/map.cl");
 EMBED(rows_text, "backends/gpu/kernels/rows.cl");
@@ -28,17 +33,37 @@ Variant variant_of(const assay_problem *problem, bool wide) {
 Tiling tiling_for(bool gpu, Variant variant) {
     bool wide = variant_is_wide(variant);
     if (gpu) {
-        return (Tiling){16, 16, wide ? 4 : 8, wide ? 4 : 8, 4, 16, 1, 4, 16, 256, 32};
+        return (Tiling){16,
+                        16,
+                        wide ? 4 : 8,
+                        wide ? 4 : 8,
+                        16,
+                        16,
+                        8,
+                        wide ? 32 : 64,
+                        wide                     ? 4
+                        : variant == VARIANT_F32 ? 8
+                                                 : 16,
+                        8,
+                        wide ? 8 : 16};
     }
-    return (Tiling){16, 2, 4, wide ? 16 : 32, 32, 128, 16, 0, 8, 1, 32};
+    return (Tiling){16, 2, 4, wide ? 16 : 32, 128, 8, 5, 32, 2, 0, 2};
 }
 
 #define AS_IS(constant)                                                                            \
     { #constant, constant }
 
 char *program_source(KernelFile file, bool gpu, Variant variant) {
-    static const char *const texts[FILE_COUNT] = {matmul_text, copy_text,   map_text,
-                                                  rows_text,   layers_text, ceilings_text};
+    const char *const texts[FILE_COUNT] = {gpu ? tiles_gpu_text : tiles_cpu_text,
+                                           inner_text,
+                                           copy_text,
+                                           map_text,
+                                           rows_text,
+                                           layers_text,
+                                           ceilings_text};
+    const char *const headers[] = {dialect_text,  numbers_text,   arguments_text,
+                                   elements_text, functions_text, operands_text,
+                                   teams_text,    walk_text,      products_text};
     Tiling tiling = tiling_for(gpu, variant);
     const struct {
         const char *name;
@@ -64,13 +89,15 @@ char *program_source(KernelFile file, bool gpu, Variant variant) {
         {"THREADS_ACROSS", tiling.threads_across},
         {"OWN_ROWS", tiling.own_rows},
         {"OWN_COLUMNS", tiling.own_columns},
-        {"OWN_RUN", tiling.own_run},
+
         {"TILE_DEPTH", tiling.tile_depth},
-        {"STAGED_RUN", tiling.staged_run},
-        {"STAGED_PAD", tiling.staged_pad},
+
         {"NAIVE_SIDE", tiling.naive_side},
-        {"MAP_THREADS", tiling.map_threads},
+        {"MAP_THREAD_BITS", tiling.map_thread_bits},
         {"MAP_SIDE", tiling.map_side},
+        {"MAP_RUN", tiling.map_run},
+        {"ROW_THREAD_BITS", tiling.row_thread_bits},
+        {"ROW_RUN", tiling.row_run},
     };
     char *source = NULL;
     size_t size;
@@ -81,8 +108,10 @@ char *program_source(KernelFile file, bool gpu, Variant variant) {
     for (size_t i = 0; i < COUNT_OF(macros); i++) {
         (void)fprintf(stream, "#define %s %d\n", macros[i].name, macros[i].value);
     }
-    (void)fprintf(stream, "%s%s%s%s%s%s#line 1\n%s", dialect_text, numbers_text, arguments_text,
-                  elements_text, functions_text, operands_text, texts[file]);
+    for (size_t i = 0; i < COUNT_OF(headers); i++) {
+        (void)fputs(headers[i], stream);
+    }
+    (void)fprintf(stream, "#line 1\n%s", texts[file]);
     (void)fclose(stream);
     return source;
 }

@@ -4,7 +4,8 @@
 #include "backends/common/basics.h"
 
 typedef enum {
-    FILE_MATMUL,
+    FILE_TILES,
+    FILE_INNER,
     FILE_COPY,
     FILE_MAP,
     FILE_ROWS,
@@ -26,11 +27,10 @@ typedef enum {
 typedef struct {
     int32_t threads_down, threads_across; /* of a group that multiplies */
     int32_t own_rows, own_columns;        /* of c, in each thread's registers */
-    int32_t own_run;
     int32_t tile_depth;
-    int32_t staged_run, staged_pad;
     int32_t naive_side;
-    int32_t map_threads, map_side; /* of a group that copies a tile */
+    int32_t map_thread_bits, map_side, map_run; /* of a group that takes a tile of a walk */
+    int32_t row_thread_bits, row_run;           /* of a group that takes lines */
 } Tiling;
 
 Variant variant_of(const assay_problem *problem, bool wide);

@@ -150,7 +150,8 @@ static assay_status open_backend(const assay_config *config, void **self,
     }
     const char *matmul = assay_setting_or(config, "matmul", "tiled");
     const char *tiles = assay_setting_or(config, "tiles", is_gpu(chosen) ? "gpu" : "cpu");
-    device.choices = (Choices){strcmp(tiles, "gpu") == 0, strcmp(matmul, "naive") == 0};
+    device.choices = (Choices){strcmp(tiles, "gpu") == 0, strcmp(matmul, "naive") == 0,
+                               (int32_t)device_number(chosen, CL_DEVICE_MAX_COMPUTE_UNITS)};
     device.has_f64 = device_number(chosen, CL_DEVICE_DOUBLE_FP_CONFIG) != 0;
     device.flushes_f32 = (device_number(chosen, CL_DEVICE_SINGLE_FP_CONFIG) & CL_FP_DENORM) == 0;
     *self = &device;

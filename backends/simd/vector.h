@@ -85,9 +85,11 @@ INLINE Lanes first_lanes(int64_t count) {
 /* These touch only `count` elements, from 0 to LANES. The other lanes load as zero. */
 INLINE Vector vector_load_part(const Real *source, int64_t count) {
 #if VECTOR_BITS == 512
-    return BY_TYPE(_mm512_maskz_loadu)(((1U << count) - 1) & ((1U << LANE_COUNT) - 1), source);
+    return BY_TYPE(_mm512_maskz_loadu)
+    (((1U << count) - 1) & ((1U << LANE_COUNT) - 1), source);
 #elif VECTOR_BITS == 256
-    return BY_TYPE(_mm256_maskload)(source, (__m256i)first_lanes(count));
+    return BY_TYPE(_mm256_maskload)
+    (source, (__m256i)first_lanes(count));
 #else
     Vector vector = {0};
     UNROLLED
@@ -100,7 +102,8 @@ INLINE Vector vector_load_part(const Real *source, int64_t count) {
 
 INLINE void vector_store_part(Real *target, Vector vector, int64_t count) {
 #if VECTOR_BITS == 512
-    BY_TYPE(_mm512_mask_storeu)(target, ((1U << count) - 1) & ((1U << LANE_COUNT) - 1), vector);
+    BY_TYPE(_mm512_mask_storeu)
+    (target, ((1U << count) - 1) & ((1U << LANE_COUNT) - 1), vector);
 #else
     if (count == LANES) {
         vector_store(target, vector);

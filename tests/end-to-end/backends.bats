@@ -105,7 +105,7 @@ has_isa() {
 
 @test "the kernels pass with a GPU's tiles, in CUDA's dialect, on the driver's test double" {
     use_cuda_double
-    run -0 assay run -e 'op: matmul, dtype: [f32, f64, f16], m: [1, 130], n: [7, 131], k: 35, beta: 2,
+    run -0 assay run -e 'op: matmul, dtype: [f32, f64, f16], m: [1, 50, 120, 130], n: [7, 251], k: 35, beta: 2,
         a: {order: [row, col]}, b: {order: [row, col]}' \
         -e 'op: copy, shape: 3x35x70, axes: [[0, 1, 2], [1, 2, 0]], y: {dtype: [f32, f64, bf16]}' \
         -b "$cuda,matmul=tiled" -b "$cuda,matmul=naive" --strict

@@ -28,6 +28,8 @@ typedef struct {
     int64_t integers[KERNEL_INTEGERS];
     Scalar scalars[KERNEL_SCALARS];
     int64_t groups;
+    int64_t lines; /* for teams */
+    int32_t team_bits, teams_interleave;
     int32_t rank;
     int32_t mode;
 } Arguments;

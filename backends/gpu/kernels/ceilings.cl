@@ -27,7 +27,13 @@ KERNEL(multiply_add, MAP_THREADS) {
  */
 KERNEL(stream, MAP_THREADS) {
     GLOBAL uint4 *from = (GLOBAL uint4 *)buffer0 + GROUP * MAP_ELEMENTS;
-    for (int32_t i = THREAD; i < MAP_ELEMENTS; i += MAP_THREADS) {
-        from[arguments.integers[0] + i] = from[i];
+    for (int32_t first = THREAD; first < MAP_ELEMENTS; first += 4 * MAP_THREADS) {
+        uint4 words[4];
+        EACH_OF (i, 4) {
+            words[i] = from[first + i * MAP_THREADS];
+        }
+        EACH_OF (i, 4) {
+            from[arguments.integers[0] + first + i * MAP_THREADS] = words[i];
+        }
     }
 }

@@ -15,9 +15,10 @@ typedef ulong uint64_t;
 #define BARRIER() barrier(CLK_LOCAL_MEM_FENCE)
 #define THREAD ((int)get_local_id(0))
 #define GROUP ((int64_t)(get_group_id(1) * get_num_groups(0) + get_group_id(0)))
-#define ENTRY(threads) __kernel __attribute__((reqd_work_group_size(threads, 1, 1))) void
+#define ENTRY(threads, groups) __kernel __attribute__((reqd_work_group_size(threads, 1, 1))) void
 #define PARAMETER const
 #else
+#pragma nv_diag_suppress 177 /* a function that this file does not use */
 typedef long long int64_t;
 typedef unsigned long long uint64_t;
 #define FUNCTION static __device__ __forceinline__
@@ -28,7 +29,7 @@ typedef unsigned long long uint64_t;
 #define BARRIER() __syncthreads()
 #define THREAD ((int)threadIdx.x)
 #define GROUP ((int64_t)blockIdx.y * gridDim.x + blockIdx.x)
-#define ENTRY(threads) extern "C" __global__ void __launch_bounds__(threads)
+#define ENTRY(threads, groups) extern "C" __global__ void __launch_bounds__(threads, groups)
 #define PARAMETER const __grid_constant__
 #define as_uint __float_as_uint
 #define as_float __uint_as_float
@@ -46,17 +47,26 @@ typedef double Real;
 typedef float Real;
 #endif
 
-#define UNROLLED _Pragma("unroll")
-
-/* A processor's compiler would take a minute over long loops that are unrolled. */
-#if MAP_THREADS > 1
-#define UNROLLED_ON_GPU UNROLLED
+/* Hides how an address was found, or the compiler would keep each multiple of a step in registers.
+ */
+#ifdef __CUDA_ARCH__
+#define OPAQUE(address)                                                                            \
+    asm("" : "+l"(address));                                                                       \
+    __builtin_assume(__isGlobal(address))
 #else
-#define UNROLLED_ON_GPU _Pragma("nounroll")
+#define OPAQUE(address)
 #endif
 
-/* Every kernel takes the same parameters. Groups past the last one have nothing to do. */
-#define KERNEL(name, threads)                                                                      \
-    ENTRY(threads)                                                                                 \
+#define UNROLLED _Pragma("unroll")
+#define ROLLED _Pragma("unroll 1")
+
+#define MAP_THREADS (1 << MAP_THREAD_BITS)
+#define ROW_THREADS (1 << ROW_THREAD_BITS)
+
+/* Every kernel takes the same parameters. Groups past the last one have nothing to do. A kernel may
+ * ask for so few registers that a multiprocessor holds several groups. */
+#define KERNEL_OF_SEVERAL(name, threads, groups)                                                   \
+    ENTRY(threads, groups)                                                                         \
     name##_kernel(GLOBAL char *buffer0, GLOBAL char *buffer1, GLOBAL char *buffer2,                \
                   GLOBAL char *buffer3, PARAMETER Arguments arguments)
+#define KERNEL(name, threads) KERNEL_OF_SEVERAL(name, threads, 0)

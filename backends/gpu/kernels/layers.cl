@@ -1,47 +1,80 @@
-/* Kernels in which a thread takes one element of the output at a time: rope, conv2d and gather. The
- * first integer counts those elements. */
+/* attention and conv2d. */
 
-#define EACH_ELEMENT(element)                                                                      \
-    for (int64_t element = GROUP * MAP_ELEMENTS + THREAD;                                          \
-         element < (GROUP + 1) * MAP_ELEMENTS && element < arguments.integers[0];                  \
-         element += MAP_THREADS)
+#define EACH_OWN(j, count) for (int64_t j = THREAD; j < (count); j += ROW_THREADS)
 
-/* The other integers: how many pairs are turned, and whether they are interleaved. */
-KERNEL(rope, MAP_THREADS) {
+/* A group takes up to ROW_CHUNK columns of one row of y, and ROW_CHUNK keys at a time, under a
+ * running maximum. */
+KERNEL(attention, ROW_THREADS) {
+    SHARED Real shared[ROW_THREADS];
+    SHARED Real weights[ROW_CHUNK];
+    SHARED Real sums[ROW_CHUNK];
+    if (GROUP >= arguments.groups) {
+        return;
+    }
     const Operand *operands = arguments.operands;
-    int64_t last = arguments.rank - 1;
-    int64_t pairs = arguments.integers[1];
-    bool interleaved = arguments.integers[2] != 0;
-    EACH_ELEMENT (element) {
-        int64_t line = element / operands[0].shape[last];
-        int64_t j = element % operands[0].shape[last];
-        Elements x = line_of(buffer0, &arguments, 0, last, line);
-        Real value = load(x, j * operands[0].strides[last]);
-        if (j < 2 * pairs) {
-            int64_t position = line % operands[0].shape[last - 1];
-            bool second = interleaved ? j % 2 == 1 : j >= pairs;
-            int64_t pair = interleaved ? j / 2 : j % pairs;
-            Real other = load(x, (j + (second ? -1 : 1) * (interleaved ? 1 : pairs)) *
-                                     operands[0].strides[last]);
-            Real cosine =
-                load(elements_of(buffer1, &operands[1], position * operands[1].strides[0]),
-                     pair * operands[1].strides[1]);
-            Real sine = load(elements_of(buffer2, &operands[2], position * operands[2].strides[0]),
-                             pair * operands[2].strides[1]);
-            value = value * cosine + (second ? other : -other) * sine;
+    Team team = {GROUP, false, ROW_THREAD_BITS, THREAD, 1};
+    int64_t line = GROUP / arguments.integers[1];
+    int64_t column = GROUP % arguments.integers[1] * ROW_CHUNK;
+    int64_t columns =
+        operands[3].shape[3] - column < ROW_CHUNK ? operands[3].shape[3] - column : ROW_CHUNK;
+    int64_t first_key = line / operands[0].shape[2] /
+                        (operands[0].shape[1] / operands[1].shape[1]) * operands[1].shape[2];
+    int64_t visible =
+        visible_columns(&arguments, line % operands[0].shape[2], operands[1].shape[2]);
+    Elements q = line_of(buffer0, &arguments, 0, 3, line);
+    Elements k = line_of(buffer1, &arguments, 1, 3, first_key);
+    Elements v = line_of(buffer2, &arguments, 2, 3, first_key);
+    Elements y = line_of(buffer3, &arguments, 3, 3, line);
+    Real largest = MINUS_INFINITY;
+    Real total = 0;
+    EACH_OWN (j, columns) {
+        sums[j] = 0;
+    }
+    for (int64_t start = 0; start < visible; start += ROW_CHUNK) {
+        int64_t keys = visible - start < ROW_CHUNK ? visible - start : ROW_CHUNK;
+        Real own = largest;
+        EACH_OWN (j, keys) {
+            Real score = 0;
+            for (int64_t l = 0; l < operands[0].shape[3]; l++) {
+                score += load(q, l * operands[0].strides[3]) *
+                         load(k, (start + j) * operands[1].strides[2] + l * operands[1].strides[3]);
+            }
+            weights[j] = SCALAR(0) * score;
+            own = larger(own, weights[j]);
         }
-        store(line_of(buffer3, &arguments, 3, last, line), j * operands[3].strides[last], value);
+        own = share(shared, team, own, true);
+        Real shrink = exp(largest - own);
+        largest = own;
+        own = 0;
+        EACH_OWN (j, keys) {
+            weights[j] = exp(weights[j] - largest);
+            own += weights[j];
+        }
+        total = total * shrink + share(shared, team, own, false);
+        EACH_OWN (j, columns) {
+            Real sum = 0;
+            for (int64_t l = 0; l < keys; l++) {
+                sum += weights[l] * load(v, (start + l) * operands[2].strides[2] +
+                                                (column + j) * operands[2].strides[3]);
+            }
+            sums[j] = sums[j] * shrink + sum;
+        }
+        BARRIER();
+    }
+    EACH_OWN (j, columns) {
+        store(y, (column + j) * operands[3].strides[3], sums[j] / total);
     }
 }
 
-/* The other integers: the strides, the leading pads and the dilations, down and across; the group.
- */
-KERNEL(conv2d, MAP_THREADS) {
+/* A thread takes one element of y. The integers: how many there are; the strides, the leading pads
+ * and the dilations, down and across; the group. */
+KERNEL_OF_SEVERAL(conv2d, MAP_THREADS, 4) {
     const Operand *x = &arguments.operands[0];
     const Operand *w = &arguments.operands[1];
     const Operand *y = &arguments.operands[2];
     const int64_t *integers = arguments.integers;
-    EACH_ELEMENT (element) {
+    int64_t element = GROUP * MAP_THREADS + THREAD;
+    if (element < integers[0]) {
         int64_t line = element / y->shape[3];
         int64_t column = element % y->shape[3];
         int64_t map = line / y->shape[2] % y->shape[1];
@@ -63,28 +96,5 @@ KERNEL(conv2d, MAP_THREADS) {
             }
         }
         store(line_of(buffer2, &arguments, 2, 3, line), column * y->strides[3], sum);
-    }
-}
-
-/* The other integer: the axis. A trial launch sees any bits, so an index is checked. */
-KERNEL(gather, MAP_THREADS) {
-    const Operand *operands = arguments.operands;
-    EACH_ELEMENT (element) {
-        int64_t from = 0;
-        int64_t to = 0;
-        int64_t rest = element;
-        for (int64_t axis = arguments.rank - 1; axis >= 0; axis--) {
-            int64_t at = rest % operands[2].shape[axis];
-            rest /= operands[2].shape[axis];
-            to += at * operands[2].strides[axis];
-            if (axis == arguments.integers[1]) {
-                at = *index_at(elements_of(buffer1, &operands[1], 0), at * operands[1].strides[0]);
-                at += at < 0 ? operands[0].shape[axis] : 0;
-                at = at >= 0 && at < operands[0].shape[axis] ? at : 0;
-            }
-            from += at * operands[0].strides[axis];
-        }
-        store(elements_of(buffer2, &operands[2], to), 0,
-              load(elements_of(buffer0, &operands[0], from), 0));
     }
 }

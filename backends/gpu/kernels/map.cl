@@ -10,29 +10,35 @@
 
 #define APPLY(name, formula)                                                                       \
     case FUNCTION_##name:                                                                          \
-        return formula;
+        EACH_OF (i, MAP_RUN) {                                                                     \
+            Real a = values[i];                                                                    \
+            Real b = others[i];                                                                    \
+            values[i] = formula;                                                                   \
+        }                                                                                          \
+        break;
 
-FUNCTION Real apply(int32_t function, Real a, Real b, Real alpha) {
+FUNCTION void apply(int32_t function, Real *values, const Real *others, Real alpha) {
     switch (function) { EACH_FUNCTION(APPLY) }
-    return 0;
 }
 
-KERNEL(map, MAP_THREADS) {
+/* The fourth integer says whether there is a b. */
+KERNEL_OF_SEVERAL(map, MAP_THREADS, MAP_RUN > 8 ? 3 : 4) {
     if (GROUP >= arguments.groups) {
         return;
     }
     WalkTile tile = walk_tile(&arguments);
-    bool binary = arguments.integers[4] != 0;
     Elements a = tile_elements(buffer0, &arguments, 0, tile);
     Elements b = tile_elements(buffer1, &arguments, 1, tile);
     Elements y = tile_elements(buffer2, &arguments, 2, tile);
-    for (int32_t element = THREAD; element < MAP_ELEMENTS; element += MAP_THREADS) {
-        int32_t i = element >> tile.width_bits;
-        int32_t j = element & ((1 << tile.width_bits) - 1);
-        if (i < tile.rows && j < tile.columns) {
-            store(y, AT(2, i, j),
-                  apply(arguments.mode, load(a, AT(0, i, j)), binary ? load(b, AT(1, i, j)) : 0,
-                        SCALAR(0)));
+    ROLLED
+    for (int32_t number = 0; number < MAP_RUNS; number++) {
+        Real values[MAP_RUN];
+        Real others[MAP_RUN] = {0};
+        load_run(TILE_RUN(a, 0, number), MAP_RUN, values);
+        if (arguments.integers[3] != 0) {
+            load_run(TILE_RUN(b, 1, number), MAP_RUN, others);
         }
+        apply(arguments.mode, values, others, SCALAR(0));
+        store_run(TILE_RUN(y, 2, number), MAP_RUN, values);
     }
 }

@@ -10,9 +10,6 @@
 
 #define MINUS_INFINITY ((Real)as_float(0xff800000U))
 
-/* A group of MAP_THREADS takes this many elements. */
-#define MAP_ELEMENTS (MAP_SIDE * MAP_SIDE)
-
 typedef struct {
     GLOBAL char *data;
     int64_t first;
@@ -45,42 +42,88 @@ FUNCTION Elements line_of(GLOBAL char *buffer, const Arguments *arguments, int32
     int64_t first = 0;
     for (int64_t other = arguments->rank - 1; other >= 0 && line > 0; other--) {
         if (other != axis) {
-            first += line % operand->shape[other] * operand->strides[other];
-            line /= operand->shape[other];
+            int64_t rest = line < operand->shape[other] ? 0 : line / operand->shape[other];
+            first += (line - rest * operand->shape[other]) * operand->strides[other];
+            line = rest;
         }
     }
     return elements_of(buffer, operand, first);
 }
 
-/* A group's tile of axes 1 and 0 of a walk. It is 2^width_bits wide. */
+/* Evenly spaced elements, which one thread loads all at once so that it waits for memory once. Only
+ * those from `skipped` up to `count` exist. */
 typedef struct {
-    int32_t width_bits;
-    int64_t row, column;
-    int64_t rows, columns; /* from there to the far corner */
-} WalkTile;
+    Elements elements;
+    int64_t step;
+    int32_t count, skipped;
+} Run;
 
-FUNCTION WalkTile walk_tile(const Arguments *arguments) {
-    int32_t width_bits = (int32_t)arguments->integers[2];
-    int64_t row =
-        GROUP / arguments->integers[1] % arguments->integers[0] * (MAP_ELEMENTS >> width_bits);
-    int64_t column = GROUP % arguments->integers[1] << width_bits;
-    WalkTile tile = {width_bits, row, column, arguments->operands[0].shape[1] - row,
-                     arguments->operands[0].shape[0] - column};
-    return tile;
+FUNCTION Run run_of(Elements elements, int64_t first, int64_t step, int64_t count) {
+    elements.first += first;
+    Run run = {elements, step, (int32_t)(count < 0 ? 0 : count < 1024 ? count : 1024), 0};
+    return run;
 }
 
-/* The part of an operand from the corner of the tile on. */
-FUNCTION Elements tile_elements(GLOBAL char *buffer, const Arguments *arguments, int32_t index,
-                                WalkTile tile) {
-    const Operand *operand = &arguments->operands[index];
-    int64_t first = tile.row * operand->strides[1] + tile.column * operand->strides[0];
-    int64_t grid = GROUP / (arguments->integers[0] * arguments->integers[1]);
-    for (int64_t axis = 2; axis < arguments->rank && grid > 0; axis++) {
-        first += grid % operand->shape[axis] * operand->strides[axis];
-        grid /= operand->shape[axis];
+/* How many of first, first + spacing and so on are below `end`. */
+FUNCTION int64_t count_below(int64_t end, int64_t first, int32_t spacing_bits) {
+    return (end - first + (1 << spacing_bits) - 1) >> spacing_bits;
+}
+
+SELDOM Real load_any(int32_t dtype, GLOBAL const char *data, int64_t index) {
+    return load_element(dtype, data, index);
+}
+
+SELDOM void store_any(int32_t dtype, GLOBAL char *data, int64_t index, Real value) {
+    store_element(dtype, data, index, value);
+}
+
+#define EACH_OF(i, length)                                                                         \
+    UNROLLED                                                                                       \
+    for (int32_t i = 0; i < (length); i++)
+
+/* The type is looked at once for the whole run, and the common ones get code of their own, which
+ * steps an address. The others, of size 0 here, step an index. */
+#define BY_TYPE(EACH, function, fallback)                                                          \
+    int32_t dtype = run.elements.dtype;                                                            \
+    if (PLAIN || dtype == REAL_DTYPE) {                                                            \
+        FROM_START(EACH, function, REAL_DTYPE, REAL_BITS / 8)                                      \
+    } else if (REAL_BITS == 32 && dtype == ASSAY_F16) {                                            \
+        FROM_START(EACH, function, ASSAY_F16, 2)                                                   \
+    } else if (REAL_BITS == 32 && dtype == ASSAY_BF16) {                                           \
+        FROM_START(EACH, function, ASSAY_BF16, 2)                                                  \
+    } else {                                                                                       \
+        FROM_START(EACH, fallback, dtype, 0)                                                       \
     }
-    return elements_of(buffer, operand, first);
+#define FROM_START(EACH, function, dtype, size)                                                    \
+    GLOBAL char *place = run.elements.data + run.elements.first * (size);                          \
+    int64_t index = (size) == 0 ? run.elements.first : 0;                                          \
+    EACH(function, dtype, size)
+#define ADVANCE(size)                                                                              \
+    place += run.step * (size);                                                                    \
+    OPAQUE(place);                                                                                 \
+    index += (size) == 0 ? run.step : 0;
+#define LOAD_EACH(function, dtype, size)                                                           \
+    EACH_OF (i, length) {                                                                          \
+        values[i] = i >= run.skipped && i < run.count ? function(dtype, place, index) : 0;         \
+        ADVANCE(size)                                                                              \
+    }
+#define STORE_EACH(function, dtype, size)                                                          \
+    EACH_OF (i, length) {                                                                          \
+        if (i >= run.skipped && i < run.count) {                                                   \
+            function(dtype, place, index, values[i]);                                              \
+        }                                                                                          \
+        ADVANCE(size)                                                                              \
+    }
+
+/* `length` is a constant. Elements that do not exist are 0. */
+FUNCTION void load_run(Run run, int32_t length, Real *values) {
+    BY_TYPE(LOAD_EACH, load_element, load_any)
 }
 
-#define AT(index, i, j)                                                                            \
-    ((i)*arguments.operands[index].strides[1] + (j)*arguments.operands[index].strides[0])
+FUNCTION void store_run(Run run, int32_t length, const Real *values) {
+    BY_TYPE(STORE_EACH, store_element, store_any)
+}
+
+#define EACH_OF(i, length)                                                                         \
+    UNROLLED                                                                                       \
+    for (int32_t i = 0; i < (length); i++)

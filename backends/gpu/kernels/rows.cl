@@ -1,197 +1,246 @@
-/* Kernels in which a group takes one line: reductions, softmax, the norms and attention. */
+/* Kernels in which a team takes one line: reductions, softmax, the norms, rope and gather. */
 
-#define EACH_OWN(j, count) for (int64_t j = THREAD; j < (count); j += MAP_THREADS)
-
-/* The larger, or NaN if either is. */
-FUNCTION Real larger(Real left, Real right) {
-    return left > right || left != left ? left : right;
+/* A member's run of a line, in one of several passes over it. A line that fits the team's registers
+ * is loaded only in the first. Returns how many elements exist. */
+FUNCTION int32_t take_run(Team team, Elements x, int64_t stride, int64_t start, int64_t n,
+                          bool first_pass, Real *values) {
+    Run run = team_run(team, x, stride, start, n);
+    if (first_pass || n > ROW_RUN << team.size_bits) {
+        load_run(run, ROW_RUN, values);
+    }
+    return run.count;
 }
 
-/* Gives every thread the sum, or the largest, of all the threads' values. */
-FUNCTION Real share(IN_SHARED Real *shared, Real value, bool largest) {
-    shared[THREAD] = value;
-    BARRIER();
-    for (int32_t half_way = MAP_THREADS / 2; half_way > 0; half_way /= 2) {
-        if (THREAD < half_way) {
-            Real other = shared[THREAD + half_way];
-            shared[THREAD] = largest ? larger(shared[THREAD], other) : shared[THREAD] + other;
-        }
-        BARRIER();
-    }
-    value = shared[0];
-    BARRIER();
-    return value;
-}
-
-/* nrm2 divides by the largest magnitude first. A position is the least of the threads' own. */
-KERNEL(reduce, MAP_THREADS) {
-    SHARED Real shared[MAP_THREADS];
-    SHARED int64_t positions[MAP_THREADS];
-    if (GROUP >= arguments.groups) {
-        return;
-    }
+/* nrm2 divides by the largest magnitude first. A position is the least of the members' own. The
+ * first integer is the axis. */
+TEAMS_KERNEL(reduce) {
+    SHARED Real shared[ROW_THREADS];
+    SHARED int64_t positions[ROW_THREADS];
+    Team team = team_of(&arguments);
     int64_t axis = arguments.integers[0];
     int64_t n = arguments.operands[0].shape[axis];
     int64_t stride = arguments.operands[0].strides[axis];
     int32_t mode = arguments.mode;
     bool magnitudes = mode == REDUCE_ASUM || mode == REDUCE_NRM2 || mode == REDUCE_IAMAX;
     bool largest = mode >= REDUCE_NRM2;
-    Elements x = line_of(buffer0, &arguments, 0, axis, GROUP);
-    Elements y = line_of(buffer1, &arguments, 1, axis, GROUP);
+    Elements x = line_of(buffer0, &arguments, 0, axis, team.line);
     Real own = largest && !magnitudes ? MINUS_INFINITY : 0;
-    int64_t position = THREAD;
-    EACH_OWN (j, n) {
-        Real value = load(x, j * stride);
-        value = magnitudes ? fabs(value) : value;
-        position = value > own ? j : position;
-        own = largest ? larger(own, value) : own + value;
+    int64_t position = team.member;
+    Real values[ROW_RUN];
+    EACH_RUN (start, team, n) {
+        int32_t count = take_run(team, x, stride, start, n, true, values);
+        if (!largest) {
+            EACH_OF (i, ROW_RUN) {
+                own += magnitudes ? fabs(values[i]) : values[i];
+            }
+            continue;
+        }
+        int32_t best = -1;
+        EACH_OF (i, ROW_RUN) {
+            Real value = magnitudes ? fabs(values[i]) : values[i];
+            best = i < count && value > own ? i : best;
+            own = i < count ? larger(own, value) : own;
+        }
+        position = best >= 0 ? start + ((int64_t)best << team.size_bits) : position;
     }
-    Real result = share(shared, own, largest);
+    Real result = share(shared, team, own, largest);
     positions[THREAD] = own == result ? position : n;
     Real squares = 0;
-    EACH_OWN (j, mode == REDUCE_NRM2 && result > 0 ? n : 0) {
-        Real ratio = load(x, j * stride) / result;
-        squares += ratio * ratio;
+    if (mode == REDUCE_NRM2 && result > 0) {
+        EACH_RUN (start, team, n) {
+            take_run(team, x, stride, start, n, false, values);
+            EACH_OF (i, ROW_RUN) {
+                squares += (values[i] / result) * (values[i] / result);
+            }
+        }
     }
-    squares = share(shared, squares, false);
-    if (THREAD == 0 && mode >= REDUCE_ARGMAX) {
-        position = positions[0];
-        for (int32_t thread = 1; thread < MAP_THREADS; thread++) {
-            position = positions[thread] < position ? positions[thread] : position;
+    if (mode >= REDUCE_NRM2) {
+        squares = share(shared, team, squares, false);
+    }
+    if (team.member != 0 || team.idle) {
+        return;
+    }
+    Elements y = line_of(buffer1, &arguments, 1, axis, team.line);
+    if (mode >= REDUCE_ARGMAX) {
+        position = positions[THREAD];
+        for (int32_t member = 1; member < 1 << team.size_bits; member++) {
+            int64_t other = positions[THREAD + member * team.spacing];
+            position = other < position ? other : position;
         }
         *index_at(y, 0) = (int32_t)position;
-    } else if (THREAD == 0) {
+    } else {
         result = mode == REDUCE_MEAN ? result / (Real)n : result;
         store(y, 0, mode == REDUCE_NRM2 && result > 0 ? result * sqrt(squares) : result);
     }
 }
 
-/* How many of `columns` a row sees, given `past` in the first integer. */
-FUNCTION int64_t visible_columns(const Arguments *arguments, int64_t row, int64_t columns) {
-    int64_t visible = row + arguments->integers[0] + 1;
-    return visible < 0 ? 0 : visible < columns ? visible : columns;
-}
-
-KERNEL(softmax, MAP_THREADS) {
-    SHARED Real shared[MAP_THREADS];
-    if (GROUP >= arguments.groups) {
-        return;
-    }
+TEAMS_KERNEL(softmax) {
+    SHARED Real shared[ROW_THREADS];
+    Team team = team_of(&arguments);
     int64_t last = arguments.rank - 1;
-    int64_t n = arguments.operands[0].shape[last];
+    int64_t columns = arguments.operands[0].shape[last];
     int64_t stride = arguments.operands[0].strides[last];
-    int64_t visible = visible_columns(
-        &arguments, last > 0 ? GROUP % arguments.operands[0].shape[last - 1] : 0, n);
-    Elements x = line_of(buffer0, &arguments, 0, last, GROUP);
-    Elements y = line_of(buffer1, &arguments, 1, last, GROUP);
+    int64_t n = visible_columns(&arguments,
+                                last > 0 && arguments.integers[0] < columns
+                                    ? team.line % arguments.operands[0].shape[last - 1]
+                                    : 0,
+                                columns);
+    Elements x = line_of(buffer0, &arguments, 0, last, team.line);
+    Real values[ROW_RUN];
     Real largest = MINUS_INFINITY;
-    EACH_OWN (j, visible) {
-        largest = larger(largest, SCALAR(0) * load(x, j * stride));
+    EACH_RUN (start, team, n) {
+        int32_t count = take_run(team, x, stride, start, n, true, values);
+        EACH_OF (i, ROW_RUN) {
+            largest = i < count ? fmax(largest, SCALAR(0) * values[i]) : largest;
+        }
     }
-    largest = share(shared, largest, true);
+    largest = share(shared, team, largest, true);
     Real sum = 0;
-    EACH_OWN (j, visible) {
-        sum += exp(SCALAR(0) * load(x, j * stride) - largest);
+    EACH_RUN (start, team, n) {
+        int32_t count = take_run(team, x, stride, start, n, false, values);
+        EACH_OF (i, ROW_RUN) {
+            values[i] = i < count ? exp(SCALAR(0) * values[i] - largest) : 0;
+            sum += values[i];
+        }
     }
-    sum = share(shared, sum, false);
-    EACH_OWN (j, n) {
-        store(y, j * arguments.operands[1].strides[last],
-              j < visible ? exp(SCALAR(0) * load(x, j * stride) - largest) / sum : 0);
+    Real factor = 1 / share(shared, team, sum, false);
+    Elements y = line_of(buffer1, &arguments, 1, last, team.line);
+    EACH_RUN (start, team, columns) {
+        int32_t count = take_run(team, x, stride, start, n, false, values);
+        if (n > ROW_RUN << team.size_bits) {
+            EACH_OF (i, ROW_RUN) {
+                values[i] = exp(SCALAR(0) * values[i] - largest);
+            }
+        }
+        EACH_OF (i, ROW_RUN) {
+            values[i] = i < count ? values[i] * factor : 0;
+        }
+        store_run(team_run(team, y, arguments.operands[1].strides[last], start, columns), ROW_RUN,
+                  values);
     }
 }
 
 /* The output is also operand 3 of rms_norm, which has only three. */
-KERNEL(norm, MAP_THREADS) {
-    SHARED Real shared[MAP_THREADS];
-    if (GROUP >= arguments.groups) {
-        return;
-    }
+TEAMS_KERNEL(norm) {
+    SHARED Real shared[ROW_THREADS];
+    Team team = team_of(&arguments);
+    const Operand *operands = arguments.operands;
     int64_t last = arguments.rank - 1;
-    int64_t n = arguments.operands[0].shape[last];
-    int64_t stride = arguments.operands[0].strides[last];
+    int64_t n = operands[0].shape[last];
+    int64_t stride = operands[0].strides[last];
     bool centred = arguments.mode == ROWS_LAYER_NORM;
-    Elements x = line_of(buffer0, &arguments, 0, last, GROUP);
-    Elements scale = elements_of(buffer1, &arguments.operands[1], 0);
-    Elements bias = elements_of(buffer2, &arguments.operands[2], 0);
-    Elements y = line_of(buffer3, &arguments, 3, last, GROUP);
+    Elements x = line_of(buffer0, &arguments, 0, last, team.line);
+    Real values[ROW_RUN];
     Real mean = 0;
-    EACH_OWN (j, centred ? n : 0) {
-        mean += load(x, j * stride);
+    if (centred) {
+        EACH_RUN (start, team, n) {
+            take_run(team, x, stride, start, n, true, values);
+            EACH_OF (i, ROW_RUN) {
+                mean += values[i];
+            }
+        }
+        mean = share(shared, team, mean, false) / (Real)n;
     }
-    mean = share(shared, mean, false) / (Real)n;
     Real squares = 0;
-    EACH_OWN (j, n) {
-        Real deviation = load(x, j * stride) - mean;
-        squares += deviation * deviation;
+    EACH_RUN (start, team, n) {
+        int32_t count = take_run(team, x, stride, start, n, !centred, values);
+        EACH_OF (i, ROW_RUN) {
+            squares += i < count ? (values[i] - mean) * (values[i] - mean) : 0;
+        }
     }
-    Real factor = rsqrt(share(shared, squares, false) / (Real)n + SCALAR(0));
-    EACH_OWN (j, n) {
-        Real value = (load(x, j * stride) - mean) * factor *
-                     load(scale, j * arguments.operands[1].strides[0]);
-        store(y, j * arguments.operands[3].strides[last],
-              centred ? value + load(bias, j * arguments.operands[2].strides[0]) : value);
+    Real factor = rsqrt(share(shared, team, squares, false) / (Real)n + SCALAR(0));
+    Elements scale = elements_of(buffer1, &operands[1], 0);
+    Elements bias = elements_of(buffer2, &operands[2], 0);
+    Elements y = line_of(buffer3, &arguments, 3, last, team.line);
+    EACH_RUN (start, team, n) {
+        take_run(team, x, stride, start, n, false, values);
+        Real terms[ROW_RUN];
+        load_run(team_run(team, scale, operands[1].strides[0], start, n), ROW_RUN, terms);
+        EACH_OF (i, ROW_RUN) {
+            values[i] = (values[i] - mean) * factor * terms[i];
+        }
+        if (centred) {
+            load_run(team_run(team, bias, operands[2].strides[0], start, n), ROW_RUN, terms);
+            EACH_OF (i, ROW_RUN) {
+                values[i] += terms[i];
+            }
+        }
+        store_run(team_run(team, y, operands[3].strides[last], start, n), ROW_RUN, values);
     }
 }
 
-/* A group takes up to ROW_CHUNK columns of one row of y, and ROW_CHUNK keys at a time, under a
- * running maximum. */
-KERNEL(attention, MAP_THREADS) {
-    SHARED Real shared[MAP_THREADS];
-    SHARED Real weights[ROW_CHUNK];
-    SHARED Real sums[ROW_CHUNK];
-    if (GROUP >= arguments.groups) {
-        return;
+/* Copies elements `first` to `n` of a line. */
+FUNCTION void copy_line(Team team, Elements x, int64_t x_stride, Elements y, int64_t y_stride,
+                        int64_t first, int64_t n) {
+    EACH_RUN (start, team, n - first) {
+        Real values[ROW_RUN];
+        load_run(team_run(team, x, x_stride, first + start, n), ROW_RUN, values);
+        store_run(team_run(team, y, y_stride, first + start, n), ROW_RUN, values);
     }
+}
+
+/* A member takes fewer pairs at a time than a run has, as each needs four values. */
+#define PAIRS (ROW_RUN / 4 + ROW_RUN % 4 / 2)
+
+/* The integers: how many pairs are turned, and whether they are interleaved. */
+TEAMS_KERNEL(rope) {
+    Team team = team_of(&arguments);
     const Operand *operands = arguments.operands;
-    int64_t line = GROUP / arguments.integers[1];
-    int64_t column = GROUP % arguments.integers[1] * ROW_CHUNK;
-    int64_t columns =
-        operands[3].shape[3] - column < ROW_CHUNK ? operands[3].shape[3] - column : ROW_CHUNK;
-    int64_t first_key = line / operands[0].shape[2] /
-                        (operands[0].shape[1] / operands[1].shape[1]) * operands[1].shape[2];
-    int64_t visible =
-        visible_columns(&arguments, line % operands[0].shape[2], operands[1].shape[2]);
-    Elements q = line_of(buffer0, &arguments, 0, 3, line);
-    Elements k = line_of(buffer1, &arguments, 1, 3, first_key);
-    Elements v = line_of(buffer2, &arguments, 2, 3, first_key);
-    Elements y = line_of(buffer3, &arguments, 3, 3, line);
-    Real largest = MINUS_INFINITY;
-    Real total = 0;
-    EACH_OWN (j, columns) {
-        sums[j] = 0;
-    }
-    for (int64_t start = 0; start < visible; start += ROW_CHUNK) {
-        int64_t keys = visible - start < ROW_CHUNK ? visible - start : ROW_CHUNK;
-        Real own = largest;
-        EACH_OWN (j, keys) {
-            Real score = 0;
-            for (int64_t l = 0; l < operands[0].shape[3]; l++) {
-                score += load(q, l * operands[0].strides[3]) *
-                         load(k, (start + j) * operands[1].strides[2] + l * operands[1].strides[3]);
-            }
-            weights[j] = SCALAR(0) * score;
-            own = larger(own, weights[j]);
+    int64_t last = arguments.rank - 1;
+    int64_t pairs = arguments.integers[0];
+    int64_t spacing = arguments.integers[1] != 0 ? 2 : 1;
+    int64_t apart = arguments.integers[1] != 0 ? 1 : pairs;
+    int64_t position = team.line % operands[0].shape[last - 1];
+    Elements x = line_of(buffer0, &arguments, 0, last, team.line);
+    Elements cosines = elements_of(buffer1, &operands[1], position * operands[1].strides[0]);
+    Elements sines = elements_of(buffer2, &operands[2], position * operands[2].strides[0]);
+    Elements y = line_of(buffer3, &arguments, 3, last, team.line);
+    ROLLED
+    for (int64_t start = team.member; !team.idle && start < pairs;
+         start += PAIRS << team.size_bits) {
+        Real first[PAIRS], second[PAIRS], cosine[PAIRS], sine[PAIRS];
+        Run run = team_run(team, x, spacing * operands[0].strides[last], start, pairs);
+        load_run(run, PAIRS, first);
+        run.elements.first += apart * operands[0].strides[last];
+        load_run(run, PAIRS, second);
+        load_run(team_run(team, cosines, operands[1].strides[1], start, pairs), PAIRS, cosine);
+        load_run(team_run(team, sines, operands[2].strides[1], start, pairs), PAIRS, sine);
+        EACH_OF (i, PAIRS) {
+            Real turned = first[i] * cosine[i] - second[i] * sine[i];
+            second[i] = second[i] * cosine[i] + first[i] * sine[i];
+            first[i] = turned;
         }
-        own = share(shared, own, true);
-        Real shrink = exp(largest - own);
-        largest = own;
-        own = 0;
-        EACH_OWN (j, keys) {
-            weights[j] = exp(weights[j] - largest);
-            own += weights[j];
-        }
-        total = total * shrink + share(shared, own, false);
-        EACH_OWN (j, columns) {
-            Real sum = 0;
-            for (int64_t l = 0; l < keys; l++) {
-                sum += weights[l] * load(v, (start + l) * operands[2].strides[2] +
-                                                (column + j) * operands[2].strides[3]);
-            }
-            sums[j] = sums[j] * shrink + sum;
-        }
-        BARRIER();
+        run = team_run(team, y, spacing * operands[3].strides[last], start, pairs);
+        store_run(run, PAIRS, first);
+        run.elements.first += apart * operands[3].strides[last];
+        store_run(run, PAIRS, second);
     }
-    EACH_OWN (j, columns) {
-        store(y, (column + j) * operands[3].strides[3], sums[j] / total);
+    copy_line(team, x, operands[0].strides[last], y, operands[3].strides[last], 2 * pairs,
+              operands[0].shape[last]);
+}
+
+/* The integers: the axis that is indexed, and whether a line runs along the last axis or is just
+ * one element. A trial launch sees any bits, so an index is checked. */
+TEAMS_KERNEL(gather) {
+    Team team = team_of(&arguments);
+    const Operand *operands = arguments.operands;
+    bool along = arguments.integers[1] != 0;
+    int64_t from = 0;
+    int64_t to = 0;
+    int64_t rest = team.line;
+    for (int64_t axis = arguments.rank - (along ? 2 : 1); axis >= 0; axis--) {
+        int64_t at = rest % operands[2].shape[axis];
+        rest /= operands[2].shape[axis];
+        to += at * operands[2].strides[axis];
+        if (axis == arguments.integers[0]) {
+            at = *index_at(elements_of(buffer1, &operands[1], 0), at * operands[1].strides[0]);
+            at += at < 0 ? operands[0].shape[axis] : 0;
+            at = at >= 0 && at < operands[0].shape[axis] ? at : 0;
+        }
+        from += at * operands[0].strides[axis];
     }
+    int64_t last = arguments.rank - 1;
+    copy_line(team, elements_of(buffer0, &operands[0], from), operands[0].strides[last],
+              elements_of(buffer2, &operands[2], to), operands[2].strides[last], 0,
+              along ? operands[2].shape[last] : 1);
 }

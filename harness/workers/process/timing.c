@@ -93,11 +93,15 @@ static assay_status evict(const Sample *sample) {
     return ASSAY_OK;
 }
 
+static bool has_clock(const assay_backend *backend) {
+    return backend->start_clock != NULL && backend->stop_clock != NULL;
+}
+
 /* Adds the time of some calls in a row, up to the end of the last one's work. */
 static assay_status time_calls(const Sample *sample, int64_t calls, double *seconds) {
     const assay_backend *backend = sample->module->backend;
     void *self = sample->module->self;
-    bool on_device = backend->start_clock != NULL && backend->stop_clock != NULL;
+    bool on_device = has_clock(backend);
     assay_status status = on_device ? backend->start_clock(self, sample->message) : ASSAY_OK;
     double start = host_seconds();
     for (int64_t call = 0; call < calls && status == ASSAY_OK; call++) {
@@ -130,13 +134,19 @@ void timing_sample(const Module *module, const assay_problem *problem, void *pla
     g_autoptr(GArray) extents = footprint_extents(&footprint);
     Sample sample = {module, problem, plan, request, extents, &reply->message};
     host_move_to(timing->processor);
+    /* A device is still busy with the call that warms up when its clock starts, or the clock would
+     * count the time that the first launch takes to reach it. */
+    bool flying = timing->warms && !timing->restores && has_clock(module->backend);
     assay_status status = timing->warms ? restore_output(&sample) : ASSAY_OK;
-    status = status == ASSAY_OK && timing->warms ? time_calls(&sample, 1, &(double){0}) : status;
+    if (status == ASSAY_OK && timing->warms) {
+        status = flying ? module->backend->run(module->self, problem, plan, &reply->message)
+                        : time_calls(&sample, 1, &(double){0});
+    }
     int64_t together = timing->restores || timing->cold ? 1 : timing->calls;
     double seconds = 0;
-    double overhead = module->backend->start_clock == NULL ? clock_overhead() : 0;
+    double overhead = has_clock(module->backend) ? 0 : clock_overhead();
     for (int64_t done = 0; done < timing->calls && status == ASSAY_OK; done += together) {
-        status = restore_output(&sample);
+        status = flying ? ASSAY_OK : restore_output(&sample);
         status = status == ASSAY_OK && timing->cold ? evict(&sample) : status;
         status = status == ASSAY_OK ? time_calls(&sample, together, &seconds) : status;
         seconds -= overhead;

@@ -3,7 +3,9 @@
 #include <criterion/criterion.h>
 #include <glib.h>
 
-Test(nvrtc, every_kernel_compiles_for_sm_80_and_sm_90) {
+#define SPILLED "Registers are spilled"
+
+Test(nvrtc, every_kernel_compiles_for_sm_80_and_spills_nothing_on_sm_90) {
     for (int32_t capability = 80; capability <= 90; capability += 10) {
         for (int32_t i = 0; i < FILE_COUNT * VARIANT_COUNT; i++) {
             g_autofree char *source =
@@ -13,8 +15,21 @@ Test(nvrtc, every_kernel_compiles_for_sm_80_and_sm_90) {
             cr_assert_eq(nvrtc_compile(source, capability, &image, &message), ASSAY_OK, "%s",
                          message.text);
             cr_expect_arr_eq(image, "\177ELF", 4);
+            cr_expect(capability != 90 || strstr(message.text, SPILLED) == NULL, "%s",
+                      message.text);
         }
     }
+}
+
+Test(nvrtc, a_spill_is_noticed) {
+    const char *source =
+        "__global__ void __launch_bounds__(1024, 2) f(volatile float *x) {"
+        "float v[64]; _Pragma(\"unroll\") for (int i = 0; i < 64; i++) v[i] = x[i];"
+        "_Pragma(\"unroll\") for (int i = 0; i < 64; i++) x[i] = v[63 - i]; }";
+    g_autofree char *image = NULL;
+    assay_message message;
+    cr_assert_eq(nvrtc_compile(source, 90, &image, &message), ASSAY_OK);
+    cr_expect_not_null(strstr(message.text, SPILLED), "%s", message.text);
 }
 
 Test(nvrtc, a_device_newer_than_the_toolkit_gets_ptx) {

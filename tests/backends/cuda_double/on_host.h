@@ -4,7 +4,7 @@
 #define __forceinline__ inline
 #define __grid_constant__
 #define __shared__ static
-#define __launch_bounds__(threads)
+#define __launch_bounds__(...)
 #define __float_as_uint(value) __builtin_bit_cast(unsigned, value)
 #define __uint_as_float(bits) __builtin_bit_cast(float, bits)
 #define __noinline__
@@ -15,6 +15,7 @@
     static inline double name(double x) {                                                          \
         return __builtin_##name(x);                                                                \
     }
+#define fmax(left, right) ((right) > (left) ? (right) : (left))
 #define rsqrt(x) (1 / sqrt(x))
 
 MATHS(fabs)
