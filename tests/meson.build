@@ -11,6 +11,7 @@ foreach name, parts : {
   'faulty': [faults, sound],
   'faulty-device': [faults, [sound, '-DON_DEVICE']],
   'scalar': ['backends/scalar.c', []],
+  'onednn': ['benchmarks/onednn.c', []],
   'paced': ['backends/paced.c', sound],
   'newer': ['backends/malformed.c', '-DVERSIONS_AHEAD=1'],
   'incomplete': ['backends/malformed.c', '-DVERSIONS_AHEAD=0'],
