@@ -87,8 +87,9 @@ static inline int64_t line_offset(const assay_tensor *tensor, int32_t axis, int6
     int64_t offset = 0;
     for (int32_t other = tensor->rank - 1; other >= 0 && line > 0; other--) {
         if (other != axis) {
-            offset += line % tensor->shape[other] * tensor->strides[other];
-            line /= tensor->shape[other];
+            int64_t rest = line < tensor->shape[other] ? 0 : line / tensor->shape[other];
+            offset += (line - rest * tensor->shape[other]) * tensor->strides[other];
+            line = rest;
         }
     }
     return offset;

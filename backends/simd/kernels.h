@@ -8,9 +8,17 @@ typedef struct {
     const assay_problem *problem;
     int32_t mode;
     int32_t threads;
+    bool has_vnni;
+    void *plan; /* of a product */
 } Work;
 
 typedef void Kernel(const Work *work);
+
+typedef struct {
+    /* NULL if there is no memory. The caller frees it. */
+    void *(*plan_product)(const Work *work);
+    Kernel *kernels[FAMILY_COUNT];
+} Build;
 
 /* As many threads as this many elements repay. */
 static inline int32_t threads_for(const Work *work, int64_t elements) {

@@ -2,13 +2,23 @@
 #include "backends/common/walk.h"
 #include "backends/simd/functions.h"
 #include "backends/simd/ops.h"
+#include "backends/simd/unpack.h"
 #include "backends/simd/view.h"
 
 #include <stdlib.h>
 
 enum { BLOCK_ELEMENTS = 4096, TRANSPOSED_SIDE = 64 };
 
-typedef void RowFunction(const Real *first, const Real *second, Real alpha, Real *y, int64_t count);
+/* Neighbouring elements of one plain type. Unless that is Real, they make whole vectors. */
+typedef struct {
+    assay_dtype dtype;
+    const char *a, *b;
+    char *y;
+    int64_t count;
+    Real alpha;
+} Row;
+
+typedef void RowFunction(const Row *row);
 
 typedef struct {
     const assay_problem *problem;
@@ -22,16 +32,46 @@ typedef struct {
 #define MATH(name, x) vector_##name(x)
 #define CHOOSE(condition, yes, no) vector_choose(condition, (yes) - (Vector){0}, no)
 #define CONSTANT(value) ((Real)(value))
-#define DEFINE_ROW(name, formula)                                                                  \
-    static void name##_row(const Real *first, const Real *second,                                  \
-                           __attribute__((unused)) Real alpha, Real *y, int64_t count) {           \
-        for (int64_t j = 0; j < count; j += LANES) {                                               \
-            Vector a = vector_load_or(first + j, count - j, 1);                                    \
-            __attribute__((unused)) Vector b = vector_load_or(second + j, count - j, 1);           \
-            vector_store_some(y + j, formula, count - j);                                          \
-        }                                                                                          \
+#define DEFINE_FORMULA(name, formula)                                                              \
+    INLINE Vector name##_of(Vector a, __attribute__((unused)) Vector b,                            \
+                            __attribute__((unused)) Real alpha) {                                  \
+        return formula;                                                                            \
     }
-#define NAME_ROW(name, formula) name##_row,
+
+EACH_FUNCTION(DEFINE_FORMULA)
+
+typedef Vector Formula(Vector a, Vector b, Real alpha);
+
+INLINE void map_row(Formula *formula, assay_dtype dtype, const Row *row) {
+    const Row own = *row;
+    for (int64_t j = 0; j < own.count; j += LANES) {
+        fetch_soon(own.a, j * plain_size(dtype) + FETCH_DISTANCE);
+        fetch_soon(own.b, j * plain_size(dtype) + FETCH_DISTANCE);
+        fetch_soon(own.y, j * plain_size(dtype) + FETCH_DISTANCE);
+        int64_t left = own.count - j;
+        if (dtype != REAL_DTYPE || left >= LANES) {
+            vector_write(dtype, own.y, j, LANES,
+                         formula(vector_read(dtype, own.a, j, LANES),
+                                 vector_read(dtype, own.b, j, LANES), own.alpha));
+        } else {
+            vector_write(dtype, own.y, j, left,
+                         formula(vector_load_or((const Real *)(const void *)own.a + j, left, 1),
+                                 vector_load_or((const Real *)(const void *)own.b + j, left, 1),
+                                 own.alpha));
+        }
+    }
+}
+
+#define MAP_AS(type)                                                                               \
+    if (row->dtype == (type)) {                                                                    \
+        map_row(formula, type, row);                                                               \
+    }
+#define DEFINE_ROW(name, unused)                                                                   \
+    static void name##_row(const Row *row) {                                                       \
+        Formula *const formula = name##_of;                                                        \
+        EACH_PLAIN_TYPE(MAP_AS)                                                                    \
+    }
+#define NAME_ROW(name, unused) name##_row,
 
 EACH_FUNCTION(DEFINE_ROW)
 static RowFunction *const functions[] = {EACH_FUNCTION(NAME_ROW)};
@@ -55,23 +95,44 @@ static void copy_block(const void *job, int64_t index) {
     view_store(&y, view_read(&x, (Rows){staged, x.grid.columns}));
 }
 
+/* The views are a, b and y. */
+static void map_rows(const Job *job, const View *views, int64_t count) {
+    for (int64_t i = 0; i < views[2].grid.rows && count > 0; i++) {
+        char *rows[3];
+        for (size_t operand = 0; operand < COUNT_OF(rows); operand++) {
+            const View *view = &views[operand];
+            rows[operand] = view_address(view) + view_bytes(view, i * view->grid.row_stride);
+        }
+        job->function(&(Row){views[2].dtype, rows[0], rows[1], rows[2], count, job->alpha});
+    }
+}
+
+/* Operands of one plain type are used where they lie. What is left goes by way of Real. */
 static void map_block(const void *context, int64_t index) {
     const Job *job = context;
     int32_t last = job->problem->operand_count - 1;
+    View views[] = {block_of(job, 0, index), block_of(job, last - 1, index),
+                    block_of(job, last, index)};
+    int64_t done = views[2].grid.columns / LANES * LANES;
+    for (size_t i = 0; i < COUNT_OF(views); i++) {
+        bool alike = views[i].dtype == views[2].dtype && views[i].grid.column_stride == 1;
+        done = alike && views[i].dtype != REAL_DTYPE && is_plain(views[i].dtype) ? done : 0;
+    }
+    map_rows(job, views, done);
+    View y = view_block(views[2], 0, INT64_MAX, done, INT64_MAX);
+    if (y.grid.columns == 0) {
+        return;
+    }
     _Alignas(Vector) Real staged[2][BLOCK_ELEMENTS];
-    View y = block_of(job, last, index);
-    Rows inputs[2];
-    for (int32_t operand = 0; operand < 2; operand++) {
-        View input = block_of(job, operand, index);
-        inputs[operand] = operand < last || operand == 0
-                              ? view_read(&input, (Rows){staged[operand], y.grid.columns})
-                              : inputs[0];
+    for (int32_t i = 0; i < 2; i++) {
+        View input = view_block(views[i], 0, INT64_MAX, done, INT64_MAX);
+        views[i] = i < last ? view_of_rows(view_read(&input, (Rows){staged[i], y.grid.columns}),
+                                           y.grid.rows, y.grid.columns)
+                            : views[0];
     }
     Rows results = view_target(&y, (Rows){staged[0], y.grid.columns});
-    for (int64_t row = 0; row < y.grid.rows; row++) {
-        job->function(row_of(inputs[0], row), row_of(inputs[1], row), job->alpha,
-                      row_of(results, row), y.grid.columns);
-    }
+    views[2] = view_of_rows(results, y.grid.rows, y.grid.columns);
+    map_rows(job, views, y.grid.columns);
     view_finish(&y, results);
 }
 

@@ -12,8 +12,8 @@ if host_machine.cpu_family() == 'x86_64'
   }
 endif
 
-kernel_sources = files('layers.c', 'map.c', 'matmul.c', 'ops.c', 'product.c', 'reduce.c', 'rows.c',
-  'tile.c', 'view.c')
+kernel_sources = files('dots.c', 'layers.c', 'map.c', 'matmul.c', 'ops.c', 'product.c', 'reduce.c', 'rows.c',
+  'tiles.c', 'view.c')
 builds = []
 foreach set, flags : instruction_sets
   foreach bits : ['32', '64']
@@ -24,6 +24,13 @@ foreach set, flags : instruction_sets
       gnu_symbol_visibility: 'hidden')
   endforeach
 endforeach
+
+if 'avx512' in instruction_sets
+  builds += static_library('vnni', 'bytes.c', 'tiles.c', dependencies: common,
+    c_args: instruction_sets['avx512'] + ['-DINTEGERS', '-DREAL_BITS=32', '-DBUILD_NAME="vnni"',
+      '-g1'],
+    gnu_symbol_visibility: 'hidden')
+endif
 
 modules += {'simd': [common, openmp, sleef,
   declare_dependency(sources: files('simd.c', 'tasks.c'), link_with: builds)]}

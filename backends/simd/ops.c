@@ -1,7 +1,14 @@
 #include "backends/simd/ops.h"
 
-Kernel *const kernels[FAMILY_COUNT] = {
-    [FAMILY_PRODUCT] = run_matmul,      [FAMILY_COPY] = run_copy, [FAMILY_MAP] = run_map,
-    [FAMILY_REDUCE] = run_reduce,       [FAMILY_ROWS] = run_rows, [FAMILY_ROPE] = run_rope,
-    [FAMILY_ATTENTION] = run_attention, [FAMILY_CONV] = run_conv, [FAMILY_GATHER] = run_gather,
-};
+const Build build = {plan_matmul,
+                     {
+                         [FAMILY_PRODUCT] = run_matmul,
+                         [FAMILY_COPY] = run_copy,
+                         [FAMILY_MAP] = run_map,
+                         [FAMILY_REDUCE] = run_reduce,
+                         [FAMILY_ROWS] = run_rows,
+                         [FAMILY_ROPE] = run_rope,
+                         [FAMILY_ATTENTION] = run_attention,
+                         [FAMILY_CONV] = run_conv,
+                         [FAMILY_GATHER] = run_gather,
+                     }};

@@ -4,7 +4,9 @@
 #include "backends/simd/kernels.h"
 #include "backends/simd/vector.h"
 
-extern Kernel *const kernels[FAMILY_COUNT] PER_BUILD(kernels);
+extern const Build build PER_BUILD(build);
+
+void *plan_matmul(const Work *work) PER_BUILD(plan_matmul);
 
 Kernel run_matmul PER_BUILD(run_matmul);
 Kernel run_copy PER_BUILD(run_copy);
@@ -16,6 +18,16 @@ Kernel run_attention PER_BUILD(run_attention);
 Kernel run_conv PER_BUILD(run_conv);
 Kernel run_gather PER_BUILD(run_gather);
 
+/* Memory to fetch while a line is worked on: so many bytes for each vector. */
+typedef struct {
+    const char *next;
+    int64_t step;
+} Stream;
+
+typedef struct {
+    Stream x, y;
+} Ahead;
+
 /* The softmax of the first `visible` of n elements, and then zeros. `y` may be `x`. */
-void softmax_row(const Real *x, Real scale, int64_t visible, Real *y, int64_t n)
+void softmax_row(const Real *x, Real scale, int64_t visible, Real *y, int64_t n, Ahead ahead)
     PER_BUILD(softmax_row);

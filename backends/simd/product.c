@@ -2,6 +2,8 @@
  * Operands that are small, or read only once, are used where they lie. */
 #include "backends/simd/product.h"
 
+#include "backends/simd/dots.h"
+
 #include <stdlib.h>
 
 enum {
@@ -10,11 +12,14 @@ enum {
     HEIGHT = 1536,                         /* of the part of a, or of c, held in scratch memory */
     LINE = 64 / sizeof(Real), /* added to strides, so that rows spread over cache sets */
     STAGED_WIDTH = 1024,
-    UNPACKED_BYTES = 40 << 10,
+
     PACKED_ROWS = 16,
-    STREAMED_ROWS = 8, /* of b at once; the processor follows only so many streams */
-    DOT_DEPTH = 16384 / sizeof(Real),
-    DOT_MOST_ROWS = 12,
+    STREAMED_ROWS = 16, /* of b at once, for each tile's worth of rows of c */
+    STRIPS_AHEAD = 2,
+    BLOCK = 256,                               /* the longest of any type */
+    DOT_ELEMENTS = (256 << 10) / sizeof(Real), /* of a, in the L2 cache */
+    STAGED_DEPTH = 4096,
+    DOT_MOST_ROWS = 48,
 };
 
 typedef struct {
@@ -23,16 +28,11 @@ typedef struct {
     Real c[HEIGHT * (STAGED_WIDTH + LINE)];
 } Scratch;
 
-_Static_assert(SKINNY_ROWS *(DOT_DEPTH + LINE) <= HEIGHT * (DEPTH + LINE), "a fits");
-_Static_assert(DOT_COLUMNS *(DOT_DEPTH + LINE) <= DEPTH * WIDTH, "b fits");
+_Static_assert(DOT_MOST_ROWS *(STAGED_DEPTH + 3 * LINE) <= HEIGHT * (DEPTH + LINE), "a fits");
+_Static_assert(DOT_COLUMNS *(STAGED_DEPTH + LINE) <= DEPTH * WIDTH, "b fits");
 
 size_t product_scratch_size(void) {
     return sizeof(Scratch);
-}
-
-/* The largest size up to `limit` that cuts `size` into equal parts, as a multiple of `unit`. */
-static int64_t even_part(int64_t size, int64_t limit, int64_t unit) {
-    return size <= limit ? size : round_up(divide_up(size, divide_up(size, limit)), unit);
 }
 
 static Rows spare_rows(Real *memory, const View *view) {
@@ -51,12 +51,21 @@ static void pack(const View *b, Real *packed) {
     }
 }
 
-static void multiply_unpacked(const Product *product, Panels panels) {
-    panels.a = view_rows(&product->a);
-    panels.a_step = product->a.grid.column_stride;
-    panels.b = view_rows(&product->b);
-    panels.b_strip = TILE_COLUMNS;
-    multiply_by_tiles(&panels);
+static bool is_small(const Grid *b) {
+    return b->rows * b->columns * (int64_t)sizeof(Real) <= UNPACKED_BYTES;
+}
+
+Panels product_panels(const Product *product) {
+    return (Panels){product->c.grid.rows,
+                    product->c.grid.columns,
+                    product->alpha == 0 ? 0 : product->b.grid.rows,
+                    view_rows(&product->a),
+                    view_rows(&product->b),
+                    view_rows(&product->c),
+                    product->a.grid.column_stride,
+                    TILE_COLUMNS,
+                    product->alpha,
+                    product->beta};
 }
 
 /* A few rows of b at a time, from end to end, while c stays in cache. */
@@ -65,41 +74,56 @@ static void multiply_streaming(const Product *product, Panels panels, Scratch *s
     int64_t k = panels.depth;
     int64_t n = panels.columns;
     bool in_place = view_is_rows(&product->b);
-    int64_t width = in_place && panels.rows <= TILE_ROWS ? n : in_place ? TILE_COLUMNS : WIDTH;
-    panels.b_strip = TILE_COLUMNS;
-    for (int64_t start = 0; start < k; start += STREAMED_ROWS) {
+    int64_t depth = even_part(k, panels.rows <= TILE_ROWS ? STREAMED_ROWS : 2 * STREAMED_ROWS, 1);
+    int64_t width = in_place ? TILE_COLUMNS : WIDTH;
+    int64_t span = round_up(n, TILE_COLUMNS);
+    for (int64_t start = 0; start < k; start += depth) {
         panels.beta = start == 0 ? product->beta : 1;
-        View a = view_block(product->a, 0, panels.rows, start, STREAMED_ROWS);
-        panels.a = view_read(&a, (Rows){scratch->a, STREAMED_ROWS});
+        View a = view_block(product->a, 0, panels.rows, start, depth);
+        panels.a = view_read(&a, (Rows){scratch->a, depth});
         panels.depth = a.grid.columns;
         for (int64_t column = 0; column < n; column += width) {
-            View b = view_block(product->b, start, STREAMED_ROWS, column, width);
+            View b = view_block(product->b, start, depth, column, width);
             panels.b = view_read(&b, (Rows){scratch->b, WIDTH});
             panels.c.data = c + column;
             panels.columns = b.grid.columns;
-            multiply_by_tiles(&panels);
+            int64_t ahead = least(STRIPS_AHEAD * (int64_t)TILE_COLUMNS, span);
+            if (in_place) {
+                multiply_strip(&panels, column + ahead < span
+                                            ? ahead
+                                            : ahead - span + depth * panels.b.stride);
+            } else {
+                multiply_by_tiles(&panels);
+            }
         }
     }
 }
 
-static void multiply_dotting(const Product *product, Panels panels, Scratch *scratch) {
-    Real *c = panels.c.data;
-    int64_t k = panels.depth;
-    int64_t n = panels.columns;
-    int64_t depth = even_part(k, DOT_DEPTH, LINE);
+static void multiply_dotting(const Product *product, Rows c, Scratch *scratch) {
     View columns = view_transposed(product->b);
-    int64_t width = view_is_rows(&columns) ? n : DOT_COLUMNS;
+    int64_t k = columns.grid.columns;
+    int64_t n = columns.grid.rows;
+    Dots dots = {product->a.grid.rows, .c = c, .alpha = product->alpha};
+    bool in_place = dots_take(&columns);
+    int64_t room = in_place ? DOT_ELEMENTS / dots.rows : STAGED_DEPTH;
+    int64_t depth = even_part(k, room / BLOCK * BLOCK, BLOCK);
+    int64_t width = in_place ? n : DOT_COLUMNS;
     for (int64_t start = 0; start < k; start += depth) {
-        panels.beta = start == 0 ? product->beta : 1;
-        View a = view_block(product->a, 0, panels.rows, start, depth);
-        panels.a = view_read(&a, spare_rows(scratch->a, &a));
-        panels.depth = a.grid.columns;
+        dots.beta = start == 0 ? product->beta : 1;
+        View a = view_block(product->a, 0, dots.rows, start, depth);
+        dots.a = spare_rows(scratch->a, &a);
+        if (n > 4 * (int64_t)DOT_COLUMNS) { /* it is read often, so it is aligned */
+            view_load(&a, dots.a);
+        } else {
+            dots.a = view_read(&a, dots.a);
+        }
         for (int64_t column = 0; column < n; column += width) {
             View b = view_block(columns, column, width, start, depth);
-            panels.b = view_read(&b, spare_rows(scratch->b, &b));
-            panels.c.data = c + column;
-            panels.columns = b.grid.rows;
-            multiply_by_dots(&panels);
+            dots.columns = in_place ? b
+                                    : view_of_rows(view_read(&b, spare_rows(scratch->b, &b)),
+                                                   b.grid.rows, b.grid.columns);
+            dots.c.data = c.data + column;
+            multiply_by_dots(&dots);
         }
     }
 }
@@ -127,27 +151,46 @@ static void multiply_packing(const Product *product, Panels panels, Scratch *scr
     }
 }
 
+static bool runs_down_columns(const Grid *b) {
+    return b->columns == 1 || llabs(b->row_stride) < llabs(b->column_stride);
+}
+
+/* Inner products spare transposing and unpacking b, and cost a sum across lanes for each element.
+ */
+static bool suits_dots(const Product *product) {
+    const Grid *b = &product->b.grid;
+    int64_t m = product->a.grid.rows;
+    return runs_down_columns(b) && m <= DOT_MOST_ROWS && b->rows >= m * LANES;
+}
+
+bool product_is_direct(const Product *product) {
+    return product->a.dtype == REAL_DTYPE && product->b.dtype == REAL_DTYPE &&
+           view_is_rows(&product->c) && is_small(&product->b.grid) && !suits_dots(product) &&
+           (view_is_rows(&product->b) || product->b.grid.row_stride == 1);
+}
+
 /* For up to HEIGHT rows, into `c` in place of the product's own. */
 static void multiply_into(const Product *product, Rows c, Scratch *scratch) {
     const Grid *b = &product->b.grid;
-    int64_t m = product->a.grid.rows;
-    Panels panels = {m,
+    Panels panels = {product->c.grid.rows,
                      b->columns,
                      product->alpha == 0 ? 0 : b->rows,
                      .c = c,
                      .a_step = 1,
+                     .b_strip = TILE_COLUMNS,
                      .alpha = product->alpha,
                      .beta = product->beta};
-    bool small = b->rows * b->columns * (int64_t)sizeof(Real) <= UNPACKED_BYTES;
-    bool down_columns = b->columns == 1 || llabs(b->row_stride) < llabs(b->column_stride);
     if (panels.depth == 0) {
         panels.a = panels.b = (Rows){scratch->b, 0};
         multiply_by_tiles(&panels);
-    } else if (down_columns && m <= DOT_MOST_ROWS && b->rows >= m * LANES) {
-        multiply_dotting(product, panels, scratch);
-    } else if (small && product->a.dtype == REAL_DTYPE && view_is_rows(&product->b)) {
-        multiply_unpacked(product, panels);
-    } else if (!down_columns && !small && m <= SKINNY_ROWS && b->columns >= WIDTH) {
+    } else if (suits_dots(product)) {
+        multiply_dotting(product, c, scratch);
+    } else if (is_small(b) && product->a.dtype == REAL_DTYPE && view_is_rows(&product->b)) {
+        panels = product_panels(product);
+        panels.c = c;
+        multiply_by_tiles(&panels);
+    } else if (!runs_down_columns(b) && !is_small(b) && panels.rows <= SKINNY_ROWS &&
+               b->columns >= TILE_COLUMNS) {
         multiply_streaming(product, panels, scratch);
     } else {
         multiply_packing(product, panels, scratch);

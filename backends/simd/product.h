@@ -1,15 +1,24 @@
 /* One product on one thread, blocked for the caches. */
 #pragma once
 
-#include "backends/simd/tile.h"
+#include "backends/simd/tiles.h"
 
 /* Products with no more rows than this are bound by reading b. */
-enum { SKINNY_ROWS = 16 };
+enum { SKINNY_ROWS = 24 };
+
+/* Of a b that the nearest cache holds. */
+enum { UNPACKED_BYTES = 40 << 10 };
 
 typedef struct {
     View a, b, c;
     Real alpha, beta;
 } Product;
+
+/* Whether a product is so small and so plain that it can go straight to the tiles. */
+bool product_is_direct(const Product *product) PER_BUILD(product_is_direct);
+
+/* Its panels, whose b is right only if b's rows run along memory. */
+Panels product_panels(const Product *product) PER_BUILD(product_panels);
 
 /* The bytes of scratch memory that `product_multiply` uses. */
 size_t product_scratch_size(void) PER_BUILD(product_scratch_size);

@@ -7,7 +7,7 @@
 #include <stdlib.h>
 
 enum { X, Y };
-enum { CHUNK = 4096, BAND = 512, BAND_ROWS = CHUNK / BAND, MOST_PARTS = 64, SIDE_BY_SIDE = 4 };
+enum { CHUNK = 4096, BAND = 1024, BAND_ROWS = 8, MOST_PARTS = 64, SIDE_BY_SIDE = 4 };
 
 #define SMALLEST_NORMAL ((Real)(REAL_BITS == 64 ? DBL_MIN : (double)FLT_MIN))
 /* Moves the squares of the smallest or the largest numbers to the middle of the range. */
@@ -89,16 +89,27 @@ INLINE Result reduce_run(int32_t mode, const Job *job, View line, int64_t first,
             UNROLLED
             for (int64_t i = 0; i < SIDE_BY_SIDE; i++) {
                 int64_t at = least(j + i * LANES, count);
+                fetch_soon(values + at, FETCH_DISTANCE);
                 take(mode, &tallies[i], vector_load_or(values + at, count - at, neutral(mode)),
                      (Lanes){EACH_LANE(+)} + (Lane)(start + at), job->scale);
             }
         }
     }
-    Result result = {neutral(mode), first};
-    for (int64_t i = 0; i < least(SIDE_BY_SIDE * LANES, end - first); i++) {
-        result = joined(
-            mode, result,
-            (Result){tallies[i / LANES].value[i % LANES], tallies[i / LANES].position[i % LANES]});
+    Vector all = tallies[0].value;
+    UNROLLED
+    for (int64_t i = 1; i < SIDE_BY_SIDE; i++) {
+        all = mode < REDUCE_MAX ? all + tallies[i].value : vector_larger(all, tallies[i].value);
+    }
+    if (mode < REDUCE_MAX) {
+        return (Result){vector_sum(all), 0};
+    }
+    FOLD(all, vector_larger, 1)
+    Result result = {all[0], INT32_MAX};
+    for (int64_t i = 0; i < SIDE_BY_SIDE * LANES && mode >= REDUCE_ARGMAX; i++) {
+        const Tally *tally = &tallies[i / LANES];
+        result.position =
+            least(result.position,
+                  tally->value[i % LANES] == all[0] ? tally->position[i % LANES] : INT32_MAX);
     }
     return result;
 }
@@ -128,16 +139,18 @@ static void reduce_line(const void *context, int64_t index) {
 }
 
 INLINE void reduce_columns(int32_t mode, View band, Tally *tallies) {
-    _Alignas(Vector) Real staged[CHUNK];
+    _Alignas(Vector) Real staged[BAND_ROWS * BAND];
     for (int64_t start = 0; start < band.grid.rows; start += BAND_ROWS) {
         View block = view_block(band, start, BAND_ROWS, 0, BAND);
         Rows rows = view_read(&block, (Rows){staged, BAND});
         for (int64_t j = 0; j < band.grid.columns; j += LANES) {
+            Tally tally = tallies[j / LANES];
             for (int64_t row = 0; row < block.grid.rows; row++) {
-                take(mode, &tallies[j / LANES],
-                     vector_load_or(row_of(rows, row) + j, band.grid.columns - j, 0),
+                fetch_soon(row_of(rows, row) + j, BAND_ROWS * rows.stride * (int64_t)sizeof(Real));
+                take(mode, &tally, vector_load_or(row_of(rows, row) + j, band.grid.columns - j, 0),
                      (Lanes){0} + (Lane)(start + row), 1);
             }
+            tallies[j / LANES] = tally;
         }
     }
 }

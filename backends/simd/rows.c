@@ -3,96 +3,174 @@
 #include "backends/simd/ops.h"
 #include "backends/simd/view.h"
 
-/* A line of the first input and of the output, and scratch rows of the same length. */
+enum { TASK_ELEMENTS = 1 << 15, SIDE_BY_SIDE = 4 };
+
+/* What a task knows of its lines. */
 typedef struct {
-    View x, y;
+    const assay_problem *problem;
+    int32_t mode;
     int64_t n;
-    int64_t row; /* in its matrix */
-    Real *spare[4];
+    double scalar; /* the scale, or epsilon */
+    int64_t past;
+    bool interleaved;
+    Real *spare[4];         /* scratch rows of length n */
+    const Real *weights[2]; /* a norm's scale and bias, once they are read */
+    /* The current line of the first input and of the output, and its row in its matrix. */
+    View x, y;
+    int64_t index, row;
+    Ahead ahead;
 } Line;
 
-static Line line_at(const Work *work, int64_t index) {
-    const assay_tensor *x = &work->problem->operands[0];
-    const assay_tensor *y = output_of(work->problem);
-    int32_t last = y->rank - 1;
-    Line line = {.y = line_view(y, last, index),
-                 .n = y->shape[last],
-                 .row = last > 0 ? index % y->shape[last - 1] : 0};
-    line.x = line_view(x, last, work->problem->operands[1].is_index ? 0 : index);
-    size_t stride = (size_t)round_up(line.n, LANES);
-    line.spare[0] = scratch_memory(COUNT_OF(line.spare) * stride * sizeof(Real));
-    for (size_t i = 1; i < COUNT_OF(line.spare); i++) {
-        line.spare[i] = line.spare[i - 1] + stride;
-    }
-    return line;
-}
+typedef struct {
+    const Work *work;
+    int64_t lines, lines_per_task;
+    void (*take)(Line *line);
+} Job;
 
 static const Real *read_line(View line, Real *spare) {
     return view_read(&line, (Rows){spare, 0}).data;
 }
 
-static void run_lines(const Work *work, void (*task)(const void *work, int64_t index)) {
-    const assay_tensor *y = output_of(work->problem);
-    run_tasks(element_count(y) / most(y->shape[y->rank - 1], 1),
-              threads_for(work, element_count(y)), task, work);
+/* The next line, or a later one if lines are short. */
+static Stream stream_after(const View *line, const assay_tensor *tensor) {
+    if (line->grid.column_stride != 1) {
+        return (Stream){line->data, 0};
+    }
+    int64_t bytes = view_bytes(line, tensor->rank > 1 ? tensor->strides[tensor->rank - 2] : 0);
+    bytes *= bytes > 0 && bytes < FETCH_DISTANCE ? FETCH_DISTANCE / bytes + 1 : 1;
+    return (Stream){view_address(line) + bytes, view_bytes(line, LANES)};
 }
 
-void softmax_row(const Real *x, Real scale, int64_t visible, Real *y, int64_t n) {
-    Vector lanes = vector_of((Real)-HUGE_VAL);
-    for (int64_t j = 0; j < visible; j += LANES) {
-        lanes = vector_larger(lanes, scale * vector_load_or(x + j, visible - j, x[j]));
+static void take_lines(const void *context, int64_t task) {
+    const Job *job = context;
+    const assay_problem *problem = job->work->problem;
+    const assay_tensor *x = &problem->operands[0];
+    const assay_tensor *y = output_of(problem);
+    int32_t last = y->rank - 1;
+    Line line = {problem,
+                 job->work->mode,
+                 y->shape[last],
+                 real_or(problem, "epsilon", real_or(problem, "scale", 1)),
+                 past_of(problem),
+                 is_chosen(problem, "interleaved", "true"),
+                 .index = task * job->lines_per_task};
+    size_t stride = (size_t)round_up(line.n, LANES);
+    line.spare[0] = scratch_memory(COUNT_OF(line.spare) * stride * sizeof(Real));
+    for (size_t i = 1; i < COUNT_OF(line.spare); i++) {
+        line.spare[i] = line.spare[i - 1] + stride;
     }
-    Real largest = lanes[0];
-    for (int64_t lane = 1; lane < LANES; lane++) {
-        largest = lanes[lane] > largest ? lanes[lane] : largest;
+    int64_t rows = last > 0 ? y->shape[last - 1] : 1;
+    line.row = line.index % rows;
+    for (int64_t end = least(line.index + job->lines_per_task, job->lines); line.index < end;
+         line.index++) {
+        line.x = line_view(x, last, problem->operands[1].is_index ? 0 : line.index);
+        line.y = line_view(y, last, line.index);
+        line.ahead = (Ahead){stream_after(&line.x, x), stream_after(&line.y, y)};
+        job->take(&line);
+        line.row = line.row + 1 < rows ? line.row + 1 : 0;
     }
+}
+
+static void run_lines(const Work *work, void (*take)(Line *line)) {
+    const assay_tensor *y = output_of(work->problem);
+    int64_t n = most(y->shape[y->rank - 1], 1);
+    Job job = {work, element_count(y) / n, divide_up(TASK_ELEMENTS, n), take};
+    run_tasks(divide_up(job.lines, job.lines_per_task), threads_for(work, element_count(y)),
+              take_lines, &job);
+}
+
+INLINE void fetch_next(Ahead *ahead) {
+    fetch_soon(ahead->x.next, 0);
+    fetch_soon(ahead->y.next, 0);
+    ahead->x.next += ahead->x.step;
+    ahead->y.next += ahead->y.step;
+}
+
+/* Joins the terms that a row's vectors make, on several chains, with `filler` past its end. */
+#define JOIN_ROW(total, join, term, x, n, filler)                                                  \
+    do {                                                                                           \
+        Vector chains[SIDE_BY_SIDE] = {total, total, total, total};                                \
+        int64_t j = 0;                                                                             \
+        for (; j + SIDE_BY_SIDE * LANES <= (n); j += SIDE_BY_SIDE * LANES) {                       \
+            UNROLLED                                                                               \
+            for (int64_t i = 0; i < SIDE_BY_SIDE; i++) {                                           \
+                Vector v = vector_load((x) + j + i * LANES);                                       \
+                chains[i] = join(term, chains[i]);                                                 \
+            }                                                                                      \
+        }                                                                                          \
+        for (; j < (n); j += LANES) {                                                              \
+            Vector v = vector_load_or((x) + j, (n)-j, filler);                                     \
+            chains[0] = join(term, chains[0]);                                                     \
+        }                                                                                          \
+        (total) = join(join(chains[0], chains[1]), join(chains[2], chains[3]));                    \
+        FOLD(total, join, 1)                                                                       \
+    } while (false)
+
+/* A NaN need not be the largest, since it reaches the sum. */
+void softmax_row(const Real *x, Real scale, int64_t visible, Real *y, int64_t n, Ahead ahead) {
+    Vector largest = vector_of((Real)-HUGE_VAL);
+    JOIN_ROW(largest, at_least, scale * v, x, visible, x[0]);
     Vector sums = {0};
-    for (int64_t j = 0; j < visible; j += LANES) {
-        Vector terms = vector_exp(scale * vector_load_or(x + j, visible - j, 0) - largest);
-        sums += vector_choose(first_lanes(least(visible - j, LANES)), terms, (Vector){0});
-        vector_store_some(y + j, terms, visible - j);
+    int64_t j = 0;
+    for (; j + LANES <= visible; j += LANES) {
+        fetch_next(&ahead);
+        Vector term = vector_exp(scale * vector_load(x + j) - largest);
+        vector_store(y + j, term);
+        sums += term;
+    }
+    if (j < visible) {
+        fetch_next(&ahead);
+        Vector term = vector_exp(scale * vector_load_or(x + j, visible - j, x[j]) - largest);
+        vector_store_part(y + j, term, visible - j);
+        sums += vector_choose(first_lanes(visible - j), term, (Vector){0});
+    }
+    if (visible < n) {
+        memset(y + visible, 0, (size_t)(n - visible) * sizeof *y);
     }
     Real factor = 1 / vector_sum(sums);
-    for (int64_t j = 0; j < visible; j++) {
-        y[j] *= factor;
+    for (j = 0; j < visible; j += LANES) {
+        vector_store_part(y + j, factor * vector_load_or(y + j, visible - j, 0),
+                          least(visible - j, LANES));
     }
-    memset(y + visible, 0, (size_t)(n - visible) * sizeof *y);
 }
 
-static void softmax_line(const void *work, int64_t index) {
-    const assay_problem *problem = ((const Work *)work)->problem;
-    Line line = line_at(work, index);
-    Rows y = view_target(&line.y, (Rows){line.spare[0], 0});
-    softmax_row(read_line(line.x, line.spare[0]), (Real)real_or(problem, "scale", 1),
-                least(most(line.row + past_of(problem) + 1, 0), line.n), y.data, line.n);
-    view_finish(&line.y, y);
+static void softmax_line(Line *line) {
+    int64_t visible = least(most(line->row + line->past + 1, 0), line->n);
+    Rows y = view_target(&line->y, (Rows){line->spare[0], 0});
+    softmax_row(read_line(line->x, line->spare[0]), (Real)line->scalar, visible, y.data, line->n,
+                line->ahead);
+
+    view_finish(&line->y, y);
 }
 
-static void norm_line(const void *work, int64_t index) {
-    const assay_problem *problem = ((const Work *)work)->problem;
-    bool centred = ((const Work *)work)->mode == ROWS_LAYER_NORM;
-    Line line = line_at(work, index);
-    const Real *x = read_line(line.x, line.spare[0]);
-    const Real *scale = read_line(line_view(&problem->operands[1], 0, 0), line.spare[1]);
-    const Real *bias =
-        centred ? read_line(line_view(&problem->operands[2], 0, 0), line.spare[2]) : NULL;
-    Vector sums = {0};
-    for (int64_t j = 0; centred && j < line.n; j += LANES) {
-        sums += vector_load_or(x + j, line.n - j, 0);
+static void norm_line(Line *line) {
+    bool centred = line->mode == ROWS_LAYER_NORM;
+    int64_t n = line->n;
+    for (int32_t i = 0; i <= centred && line->weights[i] == NULL; i++) {
+        line->weights[i] =
+            read_line(line_view(&line->problem->operands[1 + i], 0, 0), line->spare[1 + i]);
     }
-    Real mean = vector_sum(sums) / (Real)line.n;
+    const Real *x = read_line(line->x, line->spare[0]);
+    Vector mean = {0};
+    if (centred) {
+        JOIN_ROW(mean, vector_add, v, x, n, 0);
+        mean /= (Real)n;
+    }
     Vector squares = {0};
-    for (int64_t j = 0; j < line.n; j += LANES) {
-        Vector deviations = vector_load_or(x + j, line.n - j, mean) - mean;
-        squares += deviations * deviations;
+    JOIN_ROW(squares, vector_add, (v - mean) * (v - mean), x, n, mean[0]);
+    Real factor = (Real)(1 / sqrt((double)squares[0] / (double)n + line->scalar));
+    Rows y = view_target(&line->y, (Rows){line->spare[0], 0});
+    const Real *scale = line->weights[0];
+    const Real *bias = line->weights[1];
+    Ahead ahead = line->ahead;
+    for (int64_t j = 0; j < n; j += LANES) {
+        fetch_next(&ahead);
+        Vector value =
+            (vector_load_or(x + j, n - j, 0) - mean) * factor * vector_load_or(scale + j, n - j, 0);
+        vector_store_part(y.data + j, centred ? value + vector_load_or(bias + j, n - j, 0) : value,
+                          least(n - j, LANES));
     }
-    Real factor = (Real)(1 / sqrt((double)vector_sum(squares) / (double)line.n +
-                                  real_or(problem, "epsilon", 0)));
-    Rows y = view_target(&line.y, (Rows){line.spare[3], 0});
-    for (int64_t j = 0; j < line.n; j++) {
-        y.data[j] = (x[j] - mean) * factor * scale[j] + (centred ? bias[j] : 0);
-    }
-    view_finish(&line.y, y);
+    view_finish(&line->y, y);
 }
 
 void run_rows(const Work *work) {
@@ -107,21 +185,20 @@ INLINE void turn_pairs(const Real *restrict x, const Real *cosines, const Real *
     }
 }
 
-static void rope_line(const void *work, int64_t index) {
-    const assay_problem *problem = ((const Work *)work)->problem;
-    Line line = line_at(work, index);
+static void rope_line(Line *line) {
+    const assay_problem *problem = line->problem;
     int64_t pairs = problem->operands[1].shape[1];
-    const Real *x = read_line(line.x, line.spare[0]);
-    const Real *cosines = read_line(line_view(&problem->operands[1], 1, line.row), line.spare[1]);
-    const Real *sines = read_line(line_view(&problem->operands[2], 1, line.row), line.spare[2]);
-    Rows y = view_target(&line.y, (Rows){line.spare[3], 0});
-    if (is_chosen(problem, "interleaved", "true")) {
+    const Real *x = read_line(line->x, line->spare[0]);
+    const Real *cosines = read_line(line_view(&problem->operands[1], 1, line->row), line->spare[1]);
+    const Real *sines = read_line(line_view(&problem->operands[2], 1, line->row), line->spare[2]);
+    Rows y = view_target(&line->y, (Rows){line->spare[3], 0});
+    if (line->interleaved) {
         turn_pairs(x, cosines, sines, y.data, pairs, 2, 1);
     } else {
         turn_pairs(x, cosines, sines, y.data, pairs, 1, pairs);
     }
-    memcpy(y.data + 2 * pairs, x + 2 * pairs, (size_t)(line.n - 2 * pairs) * sizeof *x);
-    view_finish(&line.y, y);
+    memcpy(y.data + 2 * pairs, x + 2 * pairs, (size_t)(line->n - 2 * pairs) * sizeof *x);
+    view_finish(&line->y, y);
 }
 
 void run_rope(const Work *work) {
@@ -134,24 +211,24 @@ static int64_t picked(const assay_problem *problem, int32_t axis, int64_t at) {
     return index < 0 ? index + problem->operands[0].shape[axis] : index;
 }
 
-static void gather_line(const void *work, int64_t index) {
-    const assay_problem *problem = ((const Work *)work)->problem;
+static void gather_line(Line *line) {
+    const assay_problem *problem = line->problem;
     const assay_tensor *x = &problem->operands[0];
+    int64_t index = line->index;
     int32_t picking = axis_of(problem);
-    Line line = line_at(work, index);
     for (int32_t axis = x->rank - 2; axis >= 0; index /= output_of(problem)->shape[axis--]) {
         int64_t at = index % output_of(problem)->shape[axis];
-        line.x.first += (axis == picking ? picked(problem, axis, at) : at) * x->strides[axis];
+        line->x.first += (axis == picking ? picked(problem, axis, at) : at) * x->strides[axis];
     }
-    Rows y = view_target(&line.y, (Rows){line.spare[0], 0});
+    Rows y = view_target(&line->y, (Rows){line->spare[0], 0});
     if (picking < x->rank - 1) {
-        view_load(&line.x, y);
+        view_load(&line->x, y);
     }
-    for (int64_t j = 0; picking == x->rank - 1 && j < line.n; j++) {
-        View element = view_block(line.x, 0, 1, picked(problem, picking, j), 1);
+    for (int64_t j = 0; picking == x->rank - 1 && j < line->n; j++) {
+        View element = view_block(line->x, 0, 1, picked(problem, picking, j), 1);
         view_load(&element, (Rows){y.data + j, 0});
     }
-    view_finish(&line.y, y);
+    view_finish(&line->y, y);
 }
 
 void run_gather(const Work *work) {

@@ -8,7 +8,7 @@
 typedef struct {
     const char *name;
     bool (*is_present)(void);
-    Kernel *const *narrow, *const *wide; /* working in f32, and in f64 */
+    const Build *narrow, *wide; /* working in f32, and in f64 */
 } InstructionSet;
 
 static bool always(void) {
@@ -17,8 +17,7 @@ static bool always(void) {
 
 #if defined(__x86_64__)
 #define CHOICES "avx512|avx2|baseline"
-extern Kernel *const kernels_avx512_32[], *const kernels_avx512_64[], *const kernels_avx2_32[],
-                                                                          *const kernels_avx2_64[];
+extern const Build build_avx512_32, build_avx512_64, build_avx2_32, build_avx2_64;
 
 static bool has_avx2(void) {
     return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") &&
@@ -34,21 +33,22 @@ static bool has_avx512(void) {
 #else
 #define CHOICES "baseline"
 #endif
-extern Kernel *const kernels_baseline_32[], *const kernels_baseline_64[];
+extern const Build build_baseline_32, build_baseline_64;
 
 /* The best first. */
 static const InstructionSet instruction_sets[] = {
 #if defined(__x86_64__)
-    {"avx512", has_avx512, kernels_avx512_32, kernels_avx512_64},
-    {"avx2", has_avx2, kernels_avx2_32, kernels_avx2_64},
+    {"avx512", has_avx512, &build_avx512_32, &build_avx512_64},
+    {"avx2", has_avx2, &build_avx2_32, &build_avx2_64},
 #elif defined(__aarch64__)
-    {"neon", always, kernels_baseline_32, kernels_baseline_64}, /* every AArch64 has it */
+    {"neon", always, &build_baseline_32, &build_baseline_64}, /* every AArch64 has it */
 #endif
-    {"baseline", always, kernels_baseline_32, kernels_baseline_64},
+    {"baseline", always, &build_baseline_32, &build_baseline_64},
 };
 
 static const InstructionSet *chosen;
 static int32_t threads;
+static bool has_vnni;
 
 static assay_status open_backend(const assay_config *config, void **self,
                                  assay_description *description, assay_message *message) {
@@ -62,6 +62,9 @@ static assay_status open_backend(const assay_config *config, void **self,
     if (chosen == NULL) {
         return assay_say(message, ASSAY_UNSUPPORTED, "this processor lacks %s", wanted);
     }
+#if defined(__x86_64__)
+    has_vnni = chosen->is_present == has_avx512 && __builtin_cpu_supports("avx512vnni");
+#endif
     threads = config->threads > 0 ? config->threads : omp_get_max_threads();
     assay_set_text(description->library, "assay");
     assay_set_text(description->version, ASSAY_VERSION);
@@ -79,17 +82,39 @@ static assay_status query(void *self, const assay_problem *problem, assay_arithm
     return lower(problem, &lowered, message);
 }
 
-static assay_status prepare(void *self, const assay_problem *problem, void **plan,
-                            assay_message *message) {
-    (void)self;
-    *plan = malloc(sizeof(Lowered));
-    return *plan != NULL ? lower(problem, *plan, message)
-                         : assay_say(message, ASSAY_ERROR, "out of memory");
-}
+typedef struct {
+    Kernel *kernel;
+    Work steps[MOST_STEPS];
+    Lowered lowered;
+} Plan;
 
 static void release(void *self, void *plan) {
     (void)self;
+    free(((Plan *)plan)->steps[0].plan);
     free(plan);
+}
+
+static assay_status prepare(void *self, const assay_problem *problem, void **plan,
+                            assay_message *message) {
+    Plan *own = *plan = malloc(sizeof *own);
+    if (own == NULL) {
+        return assay_say(message, ASSAY_ERROR, "out of memory");
+    }
+    Lowered *lowered = &own->lowered;
+    lower(problem, lowered, message); /* as it did for the query */
+    const Build *build = lowered->wide ? chosen->wide : chosen->narrow;
+    own->kernel = build->kernels[lowered->family];
+    for (int32_t step = 0; step < MOST_STEPS; step++) {
+        own->steps[step] = (Work){&lowered->steps[step], lowered->mode, threads, has_vnni};
+    }
+    if (lowered->family == FAMILY_PRODUCT) {
+        own->steps[0].plan = build->plan_product(own->steps);
+        if (own->steps[0].plan == NULL) {
+            release(self, own);
+            return assay_say(message, ASSAY_ERROR, "out of memory");
+        }
+    }
+    return ASSAY_OK;
 }
 
 static assay_status run(void *self, const assay_problem *problem, void *plan,
@@ -97,10 +122,9 @@ static assay_status run(void *self, const assay_problem *problem, void *plan,
     (void)self;
     (void)problem;
     (void)message;
-    const Lowered *lowered = plan;
-    for (int32_t step = 0; step < lowered->step_count; step++) {
-        (lowered->wide ? chosen->wide : chosen->narrow)[lowered->family](
-            &(Work){&lowered->steps[step], lowered->mode, threads});
+    const Plan *own = plan;
+    for (int32_t step = 0; step < own->lowered.step_count; step++) {
+        own->kernel(&own->steps[step]);
     }
     return ASSAY_OK;
 }

@@ -3,6 +3,8 @@
 
 #include "backends/common/basics.h"
 
+#include <math.h>
+
 #if defined(__AVX2__)
 #include <immintrin.h>
 #endif
@@ -27,7 +29,12 @@
 #define VECTOR_REGISTERS 16
 #endif
 
-#if REAL_BITS == 64
+#if defined(INTEGERS)
+typedef int32_t Real;
+typedef int32_t Lane;
+#define REAL_DTYPE ASSAY_I32
+#define BY_TYPE(intrinsic) intrinsic##_epi32
+#elif REAL_BITS == 64
 typedef double Real;
 typedef int64_t Lane;
 #define REAL_DTYPE ASSAY_F64
@@ -49,6 +56,21 @@ typedef int32_t Lane;
 #define LANE_COUNT 2
 #endif
 static const int64_t LANES = LANE_COUNT;
+
+enum {
+    CACHE_LINE = 64,
+    FETCH_DISTANCE = 2048, /* the bytes that memory delivers in the time that it takes to answer */
+};
+
+/* A hint, so the address need not be valid. */
+INLINE void fetch_soon(const void *base, int64_t bytes) {
+    __builtin_prefetch((const char *)base + bytes, 0, 2);
+}
+
+/* The largest size up to `limit` that cuts `size` into equal parts, as a multiple of `unit`. */
+INLINE int64_t even_part(int64_t size, int64_t limit, int64_t unit) {
+    return size <= limit ? size : round_up(divide_up(size, divide_up(size, limit)), unit);
+}
 
 typedef Real Vector __attribute__((vector_size(VECTOR_BITS / 8)));
 typedef Lane Lanes __attribute__((vector_size(VECTOR_BITS / 8)));
@@ -77,6 +99,31 @@ INLINE void vector_store(Real *target, Vector vector) {
     memcpy(target, &vector, sizeof vector);
 }
 
+#define SAME_IN_EACH(lane) value
+
+INLINE Vector vector_of(Real value) {
+    return (Vector){EACH_LANE(SAME_IN_EACH)};
+}
+
+INLINE Vector vector_choose(Lanes condition, Vector yes, Vector no) {
+    return (Vector)((condition & (Lanes)yes) | (~condition & (Lanes)no));
+}
+
+INLINE Lanes is_nan(Vector x) {
+    Vector same = x;
+    return x != same;
+}
+
+/* Stops the compiler from loading it again for each use, or putting its work off. */
+INLINE Vector in_register(Vector vector) {
+#if defined(__x86_64__)
+    __asm__("" : "+v"(vector));
+#endif
+    return vector;
+}
+
+#define IS_WHOLE(count) (__builtin_constant_p(count) && (count) == LANES)
+
 /* All ones in the first `count` lanes. */
 INLINE Lanes first_lanes(int64_t count) {
     return (Lanes){EACH_LANE(+)} < (Lane)count;
@@ -85,11 +132,10 @@ INLINE Lanes first_lanes(int64_t count) {
 /* These touch only `count` elements, from 0 to LANES. The other lanes load as zero. */
 INLINE Vector vector_load_part(const Real *source, int64_t count) {
 #if VECTOR_BITS == 512
-    return BY_TYPE(_mm512_maskz_loadu)
-    (((1U << count) - 1) & ((1U << LANE_COUNT) - 1), source);
+    return (Vector)BY_TYPE(_mm512_maskz_loadu)(((1U << count) - 1) & ((1U << LANE_COUNT) - 1),
+                                               source);
 #elif VECTOR_BITS == 256
-    return BY_TYPE(_mm256_maskload)
-    (source, (__m256i)first_lanes(count));
+    return BY_TYPE(_mm256_maskload)(source, (__m256i)first_lanes(count));
 #else
     Vector vector = {0};
     UNROLLED
@@ -103,7 +149,8 @@ INLINE Vector vector_load_part(const Real *source, int64_t count) {
 INLINE void vector_store_part(Real *target, Vector vector, int64_t count) {
 #if VECTOR_BITS == 512
     BY_TYPE(_mm512_mask_storeu)
-    (target, ((1U << count) - 1) & ((1U << LANE_COUNT) - 1), vector);
+    (target, ((1U << count) - 1) & ((1U << LANE_COUNT) - 1),
+     (__typeof__(BY_TYPE(_mm512_set1)(0)))vector);
 #else
     if (count == LANES) {
         vector_store(target, vector);
@@ -140,19 +187,42 @@ INLINE void vectors_transpose(Vector rows[LANE_COUNT]) {
     }
 }
 
+#define NEXT_BY_1(lane) ((lane) ^ 1)
 #define NEXT_BY_2(lane) (((lane) ^ 2) % LANE_COUNT)
 #define NEXT_BY_4(lane) (((lane) ^ 4) % LANE_COUNT)
 #define NEXT_BY_8(lane) (((lane) ^ 8) % LANE_COUNT)
 
+/* Joins each lane to all those that are a multiple of `kept` lanes from it. */
+#define FOLD(vector, join, kept)                                                                   \
+    FOLD_BY(vector, join, kept, 8)                                                                 \
+    FOLD_BY(vector, join, kept, 4)                                                                 \
+    FOLD_BY(vector, join, kept, 2)                                                                 \
+    FOLD_BY(vector, join, kept, 1)
+#define FOLD_BY(vector, join, kept, apart)                                                         \
+    if ((apart) < LANES && (apart) >= (kept)) {                                                    \
+        (vector) =                                                                                 \
+            join(vector, __builtin_shufflevector(vector, vector, EACH_LANE(NEXT_BY_##apart)));     \
+    }
+
+INLINE Vector vector_add(Vector left, Vector right) {
+    return left + right;
+}
+
 INLINE Real vector_sum(Vector vector) {
-    if (LANES > 8) {
-        vector += __builtin_shufflevector(vector, vector, EACH_LANE(NEXT_BY_8));
-    }
-    if (LANES > 4) {
-        vector += __builtin_shufflevector(vector, vector, EACH_LANE(NEXT_BY_4));
-    }
-    if (LANES > 2) {
-        vector += __builtin_shufflevector(vector, vector, EACH_LANE(NEXT_BY_2));
-    }
-    return vector[0] + vector[1];
+    FOLD(vector, vector_add, 1)
+    return vector[0];
+}
+
+INLINE Vector add_interleaved(Vector left, Vector right) {
+    return __builtin_shufflevector(left, right, EACH_LANE(LOW_HALVES)) +
+           __builtin_shufflevector(left, right, EACH_LANE(HIGH_HALVES));
+}
+
+/* The sums of two or four vectors, in the first lanes. There are at least as many lanes. */
+INLINE Vector vectors_sums(const Vector *vectors, int64_t count) {
+    Vector sums = count == 2 ? add_interleaved(vectors[0], vectors[1])
+                             : add_interleaved(add_interleaved(vectors[0], vectors[2]),
+                                               add_interleaved(vectors[1], vectors[3]));
+    FOLD(sums, vector_add, count)
+    return sums;
 }

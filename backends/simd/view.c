@@ -1,78 +1,47 @@
 #include "backends/simd/view.h"
 
-#include "backends/common/elements.h"
+#include "backends/simd/unpack.h"
 
 #include <stdlib.h>
 
 enum { STAGED_LENGTH = 256 };
 
-/* Moves the whole vectors of a run that has instructions of its own. Returns how many elements. */
-INLINE int64_t move_vectors(assay_dtype dtype, bool storing, char *elements, Real *values,
-                            int64_t count) {
-    int64_t done = 0;
-    for (; dtype == REAL_DTYPE && done < count; done += LANES) {
-        Real *own = (Real *)(void *)elements + done;
-        Real *target = storing ? own : values + done;
-        const Real *source = storing ? values + done : own;
-        if (done + LANES <= count) {
-            vector_store(target, vector_load(source));
-        } else {
-            vector_store_part(target, vector_load_part(source, count - done), count - done);
-        }
+INLINE void move_vector(assay_dtype dtype, bool storing, char *elements, Real *values,
+                        int64_t index, int64_t count) {
+    if (storing) {
+        vector_write(dtype, elements, index, count,
+                     vector_read(REAL_DTYPE, (char *)values, index, count));
+    } else {
+        vector_write(REAL_DTYPE, (char *)values, index, count,
+                     vector_read(dtype, elements, index, count));
     }
-#if REAL_BITS == 32 && VECTOR_BITS >= 256
-    for (; dtype == ASSAY_F16 && done + LANES <= count; done += LANES) {
-        void *halves = elements + 2 * done;
-#if VECTOR_BITS == 512
-        if (storing) {
-            _mm256_storeu_si256(halves, _mm512_cvtps_ph(vector_load(values + done), 0));
-        } else {
-            vector_store(values + done, _mm512_cvtph_ps(_mm256_loadu_si256(halves)));
-        }
-#else
-        if (storing) {
-            _mm_storeu_si128(halves, _mm256_cvtps_ph(vector_load(values + done), 0));
-        } else {
-            vector_store(values + done, _mm256_cvtph_ps(_mm_loadu_si128(halves)));
-        }
-#endif
-    }
-#endif
-    return done;
 }
 
-/* Compilers widen bytes one at a time, unless they are told how. */
-INLINE Vector vector_of_bytes(const int8_t *bytes) {
-#if REAL_BITS == 32 && VECTOR_BITS == 512
-    return _mm512_cvtepi32_ps(_mm512_cvtepi8_epi32(_mm_loadu_si128((const void *)bytes)));
-#elif REAL_BITS == 32 && VECTOR_BITS == 256
-    return _mm256_cvtepi32_ps(_mm256_cvtepi8_epi32(_mm_loadl_epi64((const void *)bytes)));
-#else
-#define BYTE(lane) bytes[lane]
-    return (Vector){EACH_LANE(BYTE)};
-#endif
-}
-
-/* Decodes the whole groups of a run that starts with one. Returns how many elements. */
-INLINE int64_t load_groups(assay_dtype dtype, const uint8_t *restrict blocks, int64_t first,
-                           Real *restrict values, int64_t count) {
+/* Moves the neighbouring elements of a type that has code of its own. Returns how many. */
+INLINE int64_t move_units(assay_dtype dtype, bool storing, const View *view, int64_t first,
+                          Real *values) {
+    char *elements = view->data + view_bytes(view, first);
+    int64_t count = view->grid.columns;
     int64_t done = 0;
-    for (; first % GROUP_LENGTH == 0 && done + GROUP_LENGTH <= count; done += GROUP_LENGTH) {
-        int64_t group = (first + done) >> 5;
-        Real minimum = (Real)block_minimum((int32_t)dtype, blocks, group);
+    if (is_plain(dtype)) {
+        for (; done + LANES <= count; done += LANES) {
+            move_vector(dtype, storing, elements, values, done, LANES);
+        }
+        if (done < count) {
+            move_vector(dtype, storing, elements, values, done, count - done);
+        }
+        return count;
+    }
+    for (;
+         is_blocked(dtype) && first % unit_length(dtype) == 0 && done + unit_length(dtype) <= count;
+         elements += unit_bytes(dtype)) {
+        Shared shared;
+        unit_begin(dtype, elements, &shared);
         UNROLLED
-        for (int32_t side = 0; side < 2; side++) {
-            Real scale = (Real)block_scale((int32_t)dtype, blocks, group, side);
-            int8_t codes[16];
-#pragma omp simd
-            for (int32_t i = 0; i < 16; i++) {
-                codes[i] = block_code((int32_t)dtype, blocks, group, side, i);
-            }
-            UNROLLED
-            for (int64_t i = 0; i < 16; i += LANES) {
-                vector_store(values + done + 16 * (int64_t)side + i,
-                             vector_of_bytes(codes + i) * scale - minimum);
-            }
+        for (int64_t i = 0; i < unit_length(dtype) / LANES; i++, done += LANES) {
+            vector_store(values + done,
+                         unit_vector(dtype, elements, &shared, i / group_vectors(dtype),
+                                     i % group_vectors(dtype)));
         }
     }
     return done;
@@ -80,15 +49,10 @@ INLINE int64_t load_groups(assay_dtype dtype, const uint8_t *restrict blocks, in
 
 INLINE void move_run(assay_dtype dtype, bool storing, const View *view, int64_t first,
                      int64_t stride, Real *restrict values) {
-    char *restrict data = view->data;
+    char *data = view->data;
     int64_t count = view->grid.columns;
-    int64_t done = 0;
-    if (stride == 1) {
-        done = dtype >= ASSAY_Q8_0
-                   ? load_groups(dtype, (const uint8_t *)data, first, values, count)
-                   : move_vectors(dtype, storing, data + first * view->element_size, values, count);
-    }
-    for (int64_t i = done; i < count; i++) {
+    for (int64_t i = stride == 1 ? move_units(dtype, storing, view, first, values) : 0; i < count;
+         i++) {
         if (storing) {
             store_element((int32_t)dtype, data, first + i * stride, values[i]);
         } else {
@@ -176,6 +140,14 @@ static void transpose_band(Rows target, Rows source, int64_t rows, int64_t colum
     }
 }
 
+void rows_transpose(Rows target, Rows source, int64_t rows, int64_t columns) {
+    for (int64_t row = 0; row < rows; row += LANES) {
+        transpose_band((Rows){target.data + row, target.stride},
+                       (Rows){row_of(source, row), source.stride}, least(rows - row, LANES),
+                       columns);
+    }
+}
+
 static bool runs_down_columns(const Grid *grid) {
     return grid->rows > 1 &&
            (grid->columns == 1 ||
@@ -208,10 +180,7 @@ void view_store(const View *view, Rows source) {
         return;
     }
     _Alignas(Vector) Real staged[LANE_COUNT][STAGED_LENGTH];
-    View values = {(char *)source.data,
-                   REAL_DTYPE,
-                   sizeof(Real),
-                   {view->grid.rows, view->grid.columns, source.stride, 1}};
+    View values = view_of_rows(source, view->grid.rows, view->grid.columns);
     for (int64_t column = 0; column < view->grid.columns; column += LANES) {
         for (int64_t row = 0; row < view->grid.rows; row += STAGED_LENGTH) {
             View from = view_transposed(view_block(values, row, STAGED_LENGTH, column, LANES));

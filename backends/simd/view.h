@@ -7,7 +7,8 @@
 typedef struct {
     char *data;
     assay_dtype dtype;
-    int32_t element_size;
+    int32_t element_size; /* of a block, if it has them */
+    int32_t block_bits;
     Grid grid;
     int64_t first; /* the offset of its first element */
 } View;
@@ -19,7 +20,26 @@ typedef struct {
 } Rows;
 
 INLINE View view_of(const assay_tensor *tensor, int64_t offset, Grid grid) {
-    return (View){tensor->data, tensor->dtype, tensor->element_size, grid, offset};
+    return (View){tensor->data,
+                  tensor->dtype,
+                  tensor->element_size,
+                  __builtin_ctz((unsigned)tensor->block_length),
+                  grid,
+                  offset};
+}
+
+/* Of whole blocks. */
+INLINE int64_t view_bytes(const View *view, int64_t elements) {
+    return (elements >> view->block_bits) * view->element_size;
+}
+
+INLINE char *view_address(const View *view) {
+    return view->data + view_bytes(view, view->first);
+}
+
+INLINE View view_of_rows(Rows rows, int64_t count, int64_t length) {
+    return (View){(char *)rows.data, REAL_DTYPE, sizeof(Real),
+                  .grid = {count, length, rows.stride, 1}};
 }
 
 /* One of a tensor's lines along `axis`, as a row. */
@@ -55,6 +75,10 @@ INLINE Rows view_rows(const View *view) {
 }
 
 void view_load(const View *view, Rows target) PER_BUILD(view_load);
+
+/* The sizes are those of `source`. */
+void rows_transpose(Rows target, Rows source, int64_t rows, int64_t columns)
+    PER_BUILD(rows_transpose);
 
 /* Rounds once, to nearest even. */
 void view_store(const View *view, Rows source) PER_BUILD(view_store);

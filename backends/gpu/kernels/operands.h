@@ -83,7 +83,7 @@ SELDOM void store_any(int32_t dtype, GLOBAL char *data, int64_t index, Real valu
 
 /* The type is looked at once for the whole run, and the common ones get code of their own, which
  * steps an address. The others, of size 0 here, step an index. */
-#define BY_TYPE(EACH, function, fallback)                                                          \
+#define BY_DTYPE(EACH, function, fallback)                                                         \
     int32_t dtype = run.elements.dtype;                                                            \
     if (PLAIN || dtype == REAL_DTYPE) {                                                            \
         FROM_START(EACH, function, REAL_DTYPE, REAL_BITS / 8)                                      \
@@ -117,11 +117,11 @@ SELDOM void store_any(int32_t dtype, GLOBAL char *data, int64_t index, Real valu
 
 /* `length` is a constant. Elements that do not exist are 0. */
 FUNCTION void load_run(Run run, int32_t length, Real *values) {
-    BY_TYPE(LOAD_EACH, load_element, load_any)
+    BY_DTYPE(LOAD_EACH, load_element, load_any)
 }
 
 FUNCTION void store_run(Run run, int32_t length, const Real *values) {
-    BY_TYPE(STORE_EACH, store_element, store_any)
+    BY_DTYPE(STORE_EACH, store_element, store_any)
 }
 
 #define EACH_OF(i, length)                                                                         \
