@@ -6,7 +6,7 @@
 #include "backends/simd/kernels.h"
 #include "backends/simd/tiles.h"
 
-enum { QUAD = 4, DEPTH = 2048, HEIGHT = 1536, BLOCK_BYTES = 512 << 10, LINE = 16 };
+enum { QUAD = 4, DEPTH = 2048, HEIGHT = 1536, BLOCK_BYTES = 512 << 10 };
 
 #define TOP_BITS ((Real)0x80808080U)
 

@@ -43,7 +43,7 @@ INLINE void add_unit(assay_dtype dtype, int64_t rows, Sums sums, const Pass *pas
                 UNROLLED
                 for (int64_t j = 0; j < DOT_COLUMNS; j++) {
                     Vector *sum = &sums[i + part % chains(dtype, rows)][j];
-                    *sum = in_register(*sum + row * columns[j]);
+                    *sum += row * columns[j];
                 }
             }
         }

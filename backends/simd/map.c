@@ -7,7 +7,7 @@
 
 #include <stdlib.h>
 
-enum { BLOCK_ELEMENTS = 4096, TRANSPOSED_SIDE = 64 };
+enum { BLOCK_ELEMENTS = 4096, TRANSPOSED_SIDE = 256 };
 
 /* Neighbouring elements of one plain type. Unless that is Real, they make whole vectors. */
 typedef struct {
@@ -84,6 +84,13 @@ static View block_of(const Job *job, int32_t operand, int64_t index) {
                       index % job->across * job->width, job->width);
 }
 
+/* One of two. */
+static Rows spare_block(const Job *job, int32_t which) {
+    int64_t stride = job->width < TRANSPOSED_SIDE ? job->width : round_up(job->width, LINE) | LINE;
+    int64_t size = round_up(job->height * stride, LINE);
+    return (Rows){(Real *)scratch_memory(2 * (size_t)size * sizeof(Real)) + which * size, stride};
+}
+
 static void copy_block(const void *job, int64_t index) {
     View x = block_of(job, 0, index);
     View y = block_of(job, 1, index);
@@ -91,8 +98,7 @@ static void copy_block(const void *job, int64_t index) {
         view_load(&x, view_rows(&y));
         return;
     }
-    _Alignas(Vector) Real staged[BLOCK_ELEMENTS];
-    view_store(&y, view_read(&x, (Rows){staged, x.grid.columns}));
+    view_store(&y, view_read(&x, spare_block(job, 0)));
 }
 
 /* The views are a, b and y. */
@@ -123,14 +129,14 @@ static void map_block(const void *context, int64_t index) {
     if (y.grid.columns == 0) {
         return;
     }
-    _Alignas(Vector) Real staged[2][BLOCK_ELEMENTS];
+
     for (int32_t i = 0; i < 2; i++) {
         View input = view_block(views[i], 0, INT64_MAX, done, INT64_MAX);
-        views[i] = i < last ? view_of_rows(view_read(&input, (Rows){staged[i], y.grid.columns}),
-                                           y.grid.rows, y.grid.columns)
+        views[i] = i < last ? view_of_rows(view_read(&input, spare_block(job, i)), y.grid.rows,
+                                           y.grid.columns)
                             : views[0];
     }
-    Rows results = view_target(&y, (Rows){staged[0], y.grid.columns});
+    Rows results = view_target(&y, spare_block(job, 0));
     views[2] = view_of_rows(results, y.grid.rows, y.grid.columns);
     map_rows(job, views, y.grid.columns);
     view_finish(&y, results);
@@ -145,9 +151,10 @@ static void run_blocks(const Work *work, RowFunction *function) {
         return;
     }
     bool transposing = x.row_stride != 0 && llabs(x.row_stride) < llabs(x.column_stride);
-    job.width =
-        least(x.columns, BLOCK_ELEMENTS / (transposing ? least(x.rows, TRANSPOSED_SIDE) : 1));
-    job.height = least(x.rows, BLOCK_ELEMENTS / job.width);
+    int64_t side = transposing ? least(x.rows, TRANSPOSED_SIDE) : 1;
+    int64_t elements = most(side * TRANSPOSED_SIDE, BLOCK_ELEMENTS);
+    job.width = least(x.columns, elements / side);
+    job.height = least(x.rows, elements / job.width);
     job.down = divide_up(x.rows, job.height);
     job.across = divide_up(x.columns, job.width);
     run_tasks(grids * job.down * job.across, threads_for(work, element_count(output_of(problem))),

@@ -3,6 +3,7 @@
 #include "backends/simd/product.h"
 
 #include "backends/simd/dots.h"
+#include "backends/simd/sweeps.h"
 
 #include <stdlib.h>
 
@@ -10,16 +11,19 @@ enum {
     DEPTH = 2048 / sizeof(Real),
     WIDTH = VECTOR_BITS == 512 ? 256 : 96, /* of b's block: 512 or 192 KiB */
     HEIGHT = 1536,                         /* of the part of a, or of c, held in scratch memory */
-    LINE = 64 / sizeof(Real), /* added to strides, so that rows spread over cache sets */
+
     STAGED_WIDTH = 1024,
 
     PACKED_ROWS = 16,
     STREAMED_ROWS = 16, /* of b at once, for each tile's worth of rows of c */
     STRIPS_AHEAD = 2,
-    BLOCK = 256,                               /* the longest of any type */
-    DOT_ELEMENTS = (256 << 10) / sizeof(Real), /* of a, in the L2 cache */
+    SWEPT_COLUMNS = 256, /* at least */
+    BLOCK = 256,         /* the longest of any type */
+    /* Of a: in the L1 cache if b takes up all that the L2 cache can deliver, or else in that. */
+    NEAR_ELEMENTS = (32 << 10) / sizeof(Real),
+    FAR_ELEMENTS = 8 * NEAR_ELEMENTS,
     STAGED_DEPTH = 4096,
-    DOT_MOST_ROWS = 48,
+    DOT_MOST_ROWS = 32,
 };
 
 typedef struct {
@@ -35,6 +39,7 @@ size_t product_scratch_size(void) {
     return sizeof(Scratch);
 }
 
+/* An odd number of lines spreads the rows over the cache's sets. */
 static Rows spare_rows(Real *memory, const View *view) {
     return (Rows){memory, round_up(view->grid.columns, 2 * (int64_t)LINE) + LINE};
 }
@@ -99,14 +104,39 @@ static void multiply_streaming(const Product *product, Panels panels, Scratch *s
     }
 }
 
+/* The rows of b that are left over go by the tiles. */
+static void multiply_sweeping(const Product *product, Panels panels, Scratch *scratch) {
+    Sweep sweep = {panels.rows, .c = panels.c, .alpha = product->alpha, .beta = product->beta};
+    Rows a = {0};
+    int64_t start = 0;
+    for (; start + SWEEP_DEPTH <= panels.depth; start += SWEEP_DEPTH, sweep.beta = 1) {
+        if (start % BLOCK == 0) {
+            View part = view_block(product->a, 0, panels.rows, start, BLOCK);
+            a = view_read(&part, (Rows){scratch->a, BLOCK});
+        }
+        for (int64_t i = 0; i < panels.rows; i++) {
+            memcpy(sweep.a[i], row_of(a, i) + start % BLOCK, sizeof sweep.a[i]);
+        }
+        sweep.b = view_block(product->b, start, SWEEP_DEPTH, 0, INT64_MAX);
+        multiply_by_sweep(&sweep);
+    }
+    panels.depth -= start;
+    multiply_streaming(&(Product){view_block(product->a, 0, panels.rows, start, SWEEP_DEPTH),
+                                  view_block(product->b, start, SWEEP_DEPTH, 0, INT64_MAX),
+                                  .beta = sweep.beta},
+                       panels, scratch);
+}
+
 static void multiply_dotting(const Product *product, Rows c, Scratch *scratch) {
     View columns = view_transposed(product->b);
     int64_t k = columns.grid.columns;
     int64_t n = columns.grid.rows;
     Dots dots = {product->a.grid.rows, .c = c, .alpha = product->alpha};
     bool in_place = dots_take(&columns);
-    int64_t room = in_place ? DOT_ELEMENTS / dots.rows : STAGED_DEPTH;
-    int64_t depth = even_part(k, room / BLOCK * BLOCK, BLOCK);
+    int64_t room = in_place
+                       ? (columns.dtype == REAL_DTYPE ? NEAR_ELEMENTS : FAR_ELEMENTS) / dots.rows
+                       : STAGED_DEPTH;
+    int64_t depth = even_part(k, most(room / BLOCK, 2) * BLOCK, BLOCK);
     int64_t width = in_place ? n : DOT_COLUMNS;
     for (int64_t start = 0; start < k; start += depth) {
         dots.beta = start == 0 ? product->beta : 1;
@@ -189,6 +219,9 @@ static void multiply_into(const Product *product, Rows c, Scratch *scratch) {
         panels = product_panels(product);
         panels.c = c;
         multiply_by_tiles(&panels);
+    } else if (panels.rows <= SWEEP_ROWS && b->columns >= SWEPT_COLUMNS &&
+               sweeps_take(&product->b)) {
+        multiply_sweeping(product, panels, scratch);
     } else if (!runs_down_columns(b) && !is_small(b) && panels.rows <= SKINNY_ROWS &&
                b->columns >= TILE_COLUMNS) {
         multiply_streaming(product, panels, scratch);

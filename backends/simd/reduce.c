@@ -7,7 +7,14 @@
 #include <stdlib.h>
 
 enum { X, Y };
-enum { CHUNK = 4096, BAND = 1024, BAND_ROWS = 8, MOST_PARTS = 64, SIDE_BY_SIDE = 4 };
+enum {
+    CHUNK = 4096,
+    LONG_LINE = 1 << 15,
+    BAND = 8192 / sizeof(Real),
+    BAND_ROWS = 4,
+    MOST_PARTS = 64,
+    SIDE_BY_SIDE = 4
+};
 
 #define SMALLEST_NORMAL ((Real)(REAL_BITS == 64 ? DBL_MIN : (double)FLT_MIN))
 /* Moves the squares of the smallest or the largest numbers to the middle of the range. */
@@ -81,18 +88,28 @@ INLINE Result reduce_run(int32_t mode, const Job *job, View line, int64_t first,
     for (int64_t i = 0; i < SIDE_BY_SIDE; i++) {
         tallies[i] = (Tally){vector_of(neutral(mode)), (Lanes){0} + (Lane)first};
     }
-    for (int64_t start = first; start < end; start += CHUNK) {
-        View chunk = view_block(line, 0, 1, start, least(end - start, CHUNK));
+    int64_t length = view_is_rows(&line) ? end - first : CHUNK;
+    for (int64_t start = first; start < end; start += length) {
+        View chunk = view_block(line, 0, 1, start, least(end - start, length));
         const Real *values = view_read(&chunk, (Rows){staged, CHUNK}).data;
         int64_t count = chunk.grid.columns;
-        for (int64_t j = 0; j < count; j += SIDE_BY_SIDE * LANES) {
+        /* On a long line each tally has a part of its own: several streams come faster than one. */
+        int64_t steps = count / (SIDE_BY_SIDE * LANES);
+        int64_t apart = count >= LONG_LINE ? steps * LANES : LANES;
+        int64_t step = count >= LONG_LINE ? LANES : SIDE_BY_SIDE * LANES;
+        Lanes positions = (Lanes){EACH_LANE(+)} + (Lane)start;
+        for (int64_t j = 0; j < steps * step; j += step) {
             UNROLLED
             for (int64_t i = 0; i < SIDE_BY_SIDE; i++) {
-                int64_t at = least(j + i * LANES, count);
-                fetch_soon(values + at, FETCH_DISTANCE);
-                take(mode, &tallies[i], vector_load_or(values + at, count - at, neutral(mode)),
-                     (Lanes){EACH_LANE(+)} + (Lane)(start + at), job->scale);
+                fetch_soon(values + i * apart + j, 4 * FETCH_DISTANCE);
+                take(mode, &tallies[i], vector_load(values + i * apart + j),
+                     positions + (Lane)(i * apart + j), job->scale);
             }
+        }
+        for (int64_t j = SIDE_BY_SIDE * LANES * steps; j < count; j += LANES) {
+            take(mode, &tallies[SIDE_BY_SIDE - 1],
+                 vector_load_or(values + j, count - j, neutral(mode)), positions + (Lane)j,
+                 job->scale);
         }
     }
     Vector all = tallies[0].value;
@@ -138,19 +155,28 @@ static void reduce_line(const void *context, int64_t index) {
     }
 }
 
-INLINE void reduce_columns(int32_t mode, View band, Tally *tallies) {
+INLINE void reduce_columns(int32_t mode, View band, Tally *restrict tallies) {
     _Alignas(Vector) Real staged[BAND_ROWS * BAND];
     for (int64_t start = 0; start < band.grid.rows; start += BAND_ROWS) {
         View block = view_block(band, start, BAND_ROWS, 0, BAND);
         Rows rows = view_read(&block, (Rows){staged, BAND});
-        for (int64_t j = 0; j < band.grid.columns; j += LANES) {
-            Tally tally = tallies[j / LANES];
-            for (int64_t row = 0; row < block.grid.rows; row++) {
-                fetch_soon(row_of(rows, row) + j, BAND_ROWS * rows.stride * (int64_t)sizeof(Real));
-                take(mode, &tally, vector_load_or(row_of(rows, row) + j, band.grid.columns - j, 0),
+        int64_t j = 0;
+        for (; block.grid.rows == BAND_ROWS && j < band.grid.columns / LANES; j++) {
+            UNROLLED
+            for (int64_t row = 0; row < BAND_ROWS; row++) {
+                fetch_soon(row_of(rows, row) + j * LANES,
+                           BAND_ROWS * rows.stride * (int64_t)sizeof(Real));
+                take(mode, &tallies[j], vector_load(row_of(rows, row) + j * LANES),
                      (Lanes){0} + (Lane)(start + row), 1);
             }
-            tallies[j / LANES] = tally;
+        }
+        for (; j * LANES < band.grid.columns; j++) {
+            for (int64_t row = 0; row < block.grid.rows; row++) {
+                take(
+                    mode, &tallies[j],
+                    vector_load_or(row_of(rows, row) + j * LANES, band.grid.columns - j * LANES, 0),
+                    (Lanes){0} + (Lane)(start + row), 1);
+            }
         }
     }
 }

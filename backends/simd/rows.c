@@ -27,17 +27,17 @@ typedef struct {
     void (*take)(Line *line);
 } Job;
 
-static const Real *read_line(View line, Real *spare) {
+INLINE const Real *read_line(View line, Real *spare) {
     return view_read(&line, (Rows){spare, 0}).data;
 }
 
 /* The next line, or a later one if lines are short. */
-static Stream stream_after(const View *line, const assay_tensor *tensor) {
+INLINE Stream stream_after(const View *line, const assay_tensor *tensor) {
     if (line->grid.column_stride != 1) {
         return (Stream){line->data, 0};
     }
     int64_t bytes = view_bytes(line, tensor->rank > 1 ? tensor->strides[tensor->rank - 2] : 0);
-    bytes *= bytes > 0 && bytes < FETCH_DISTANCE ? FETCH_DISTANCE / bytes + 1 : 1;
+    bytes *= bytes < FETCH_DISTANCE / 4 ? 16 : bytes < FETCH_DISTANCE ? 4 : 1;
     return (Stream){view_address(line) + bytes, view_bytes(line, LANES)};
 }
 
@@ -86,12 +86,14 @@ INLINE void fetch_next(Ahead *ahead) {
     ahead->y.next += ahead->y.step;
 }
 
-/* Joins the terms that a row's vectors make, on several chains, with `filler` past its end. */
+/* Joins the terms that a row's vectors make, on several chains, with `filler` past its end. Memory
+ * is kept busy from `ahead`. */
 #define JOIN_ROW(total, join, term, x, n, filler)                                                  \
     do {                                                                                           \
         Vector chains[SIDE_BY_SIDE] = {total, total, total, total};                                \
         int64_t j = 0;                                                                             \
         for (; j + SIDE_BY_SIDE * LANES <= (n); j += SIDE_BY_SIDE * LANES) {                       \
+            fetch_next(&ahead);                                                                    \
             UNROLLED                                                                               \
             for (int64_t i = 0; i < SIDE_BY_SIDE; i++) {                                           \
                 Vector v = vector_load((x) + j + i * LANES);                                       \
@@ -118,19 +120,21 @@ void softmax_row(const Real *x, Real scale, int64_t visible, Real *y, int64_t n,
         vector_store(y + j, term);
         sums += term;
     }
+    Vector last = {0};
     if (j < visible) {
         fetch_next(&ahead);
-        Vector term = vector_exp(scale * vector_load_or(x + j, visible - j, x[j]) - largest);
-        vector_store_part(y + j, term, visible - j);
-        sums += vector_choose(first_lanes(visible - j), term, (Vector){0});
+        last = vector_exp(scale * vector_load_or(x + j, visible - j, x[j]) - largest);
+        sums += vector_choose(first_lanes(visible - j), last, (Vector){0});
     }
     if (visible < n) {
         memset(y + visible, 0, (size_t)(n - visible) * sizeof *y);
     }
     Real factor = 1 / vector_sum(sums);
-    for (j = 0; j < visible; j += LANES) {
-        vector_store_part(y + j, factor * vector_load_or(y + j, visible - j, 0),
-                          least(visible - j, LANES));
+    for (int64_t i = 0; i < j; i += LANES) {
+        vector_store(y + i, factor * vector_load(y + i));
+    }
+    if (j < visible) {
+        vector_store_part(y + j, factor * last, visible - j);
     }
 }
 
@@ -151,6 +155,7 @@ static void norm_line(Line *line) {
             read_line(line_view(&line->problem->operands[1 + i], 0, 0), line->spare[1 + i]);
     }
     const Real *x = read_line(line->x, line->spare[0]);
+    Ahead ahead = line->ahead;
     Vector mean = {0};
     if (centred) {
         JOIN_ROW(mean, vector_add, v, x, n, 0);
@@ -162,13 +167,18 @@ static void norm_line(Line *line) {
     Rows y = view_target(&line->y, (Rows){line->spare[0], 0});
     const Real *scale = line->weights[0];
     const Real *bias = line->weights[1];
-    Ahead ahead = line->ahead;
-    for (int64_t j = 0; j < n; j += LANES) {
+
+    int64_t j = 0;
+    for (; j + LANES <= n; j += LANES) {
         fetch_next(&ahead);
+        Vector value = (vector_load(x + j) - mean) * factor * vector_load(scale + j);
+        vector_store(y.data + j, centred ? value + vector_load(bias + j) : value);
+    }
+    if (j < n) {
         Vector value =
-            (vector_load_or(x + j, n - j, 0) - mean) * factor * vector_load_or(scale + j, n - j, 0);
-        vector_store_part(y.data + j, centred ? value + vector_load_or(bias + j, n - j, 0) : value,
-                          least(n - j, LANES));
+            (vector_load_part(x + j, n - j) - mean) * factor * vector_load_part(scale + j, n - j);
+        vector_store_part(y.data + j, centred ? value + vector_load_part(bias + j, n - j) : value,
+                          n - j);
     }
     view_finish(&line->y, y);
 }

@@ -61,6 +61,17 @@ typedef uint16_t Halves __attribute__((vector_size(VECTOR_BITS / 16)));
 #define TO_F16(vector) (Halves) vcvt_f16_f32((float32x4_t)(vector))
 #endif
 
+INLINE void copy_halves(void *target, const void *source, int64_t count) {
+#if VECTOR_BITS == 512
+    if (!IS_WHOLE(count)) {
+        __mmask16 mask = (__mmask16)((1U << count) - 1);
+        _mm256_mask_storeu_epi16(target, mask, _mm256_maskz_loadu_epi16(mask, source));
+        return;
+    }
+#endif
+    memcpy(target, source, 2 * (size_t)count);
+}
+
 INLINE Halves to_bf16(Vector vector) {
     Words bits = (Words)vector;
     Vector rounded = vector_choose(is_nan(vector), (Vector)(bits | 0x400000U),
@@ -75,7 +86,7 @@ INLINE Vector vector_read(assay_dtype dtype, const char *elements, int64_t index
 #if UNPACKS
     if (dtype != REAL_DTYPE) {
         Halves halves = {0};
-        memcpy(&halves, source, 2 * (size_t)count);
+        copy_halves(&halves, source, count);
         return dtype == ASSAY_F16 ? (Vector)FROM_F16(halves) : (Vector)(WORDS_OF(halves) << 16);
     }
 #endif
@@ -88,7 +99,7 @@ INLINE void vector_write(assay_dtype dtype, char *elements, int64_t index, int64
 #if UNPACKS
     if (dtype != REAL_DTYPE) {
         Halves halves = dtype == ASSAY_F16 ? TO_F16(vector) : to_bf16(vector);
-        memcpy(target, &halves, 2 * (size_t)count);
+        copy_halves(target, &halves, count);
         return;
     }
 #endif

@@ -59,12 +59,13 @@ static const int64_t LANES = LANE_COUNT;
 
 enum {
     CACHE_LINE = 64,
+    LINE = CACHE_LINE / sizeof(Real),
     FETCH_DISTANCE = 2048, /* the bytes that memory delivers in the time that it takes to answer */
 };
 
 /* A hint, so the address need not be valid. */
 INLINE void fetch_soon(const void *base, int64_t bytes) {
-    __builtin_prefetch((const char *)base + bytes, 0, 2);
+    __builtin_prefetch((const char *)base + bytes);
 }
 
 /* The largest size up to `limit` that cuts `size` into equal parts, as a multiple of `unit`. */

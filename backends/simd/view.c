@@ -127,11 +127,15 @@ INLINE void transpose_square(Rows target, Rows source, int64_t rows, int64_t col
     }
 }
 
-/* `source` has up to LANES rows. */
-static void transpose_band(Rows target, Rows source, int64_t rows, int64_t columns) {
+/* `source` has up to LANES rows. If they are `far`, the next band is fetched, and its place. */
+INLINE void transpose_band(Rows target, Rows source, int64_t rows, int64_t columns, bool far) {
     for (int64_t column = 0; column < columns; column += LANES) {
         Rows to = {target.data + column * target.stride, target.stride};
         Rows from = {source.data + column, source.stride};
+        for (int64_t i = 0; far && i < LANES; i++) {
+            fetch_soon(row_of(to, i), 2 * (int64_t)CACHE_LINE);
+            fetch_soon(row_of(from, i), LANES * from.stride * (int64_t)sizeof(Real));
+        }
         if (rows == LANES && column + LANES <= columns) {
             transpose_square(to, from, LANES, LANES);
         } else {
@@ -144,7 +148,7 @@ void rows_transpose(Rows target, Rows source, int64_t rows, int64_t columns) {
     for (int64_t row = 0; row < rows; row += LANES) {
         transpose_band((Rows){target.data + row, target.stride},
                        (Rows){row_of(source, row), source.stride}, least(rows - row, LANES),
-                       columns);
+                       columns, false);
     }
 }
 
@@ -169,7 +173,7 @@ void view_load(const View *view, Rows target) {
                 load_rows(&band, source);
             }
             transpose_band((Rows){target.data + row * target.stride + column, target.stride},
-                           source, band.grid.rows, band.grid.columns);
+                           source, band.grid.rows, band.grid.columns, view_is_rows(&band));
         }
     }
 }
