@@ -1,5 +1,6 @@
 /* assay: picks the command, and prints any error. */
 #include "harness/base/interrupt.h"
+#include "harness/base/parallel.h"
 #include "harness/base/text.h"
 #include "harness/commands/options.h"
 #include "reports/console.h"
@@ -44,9 +45,11 @@ static int dispatch(char **argv, GError **error) {
         return EXIT_UNDONE;
     }
     g_auto(Options) options = {0};
-    return options_parse(&options, commands[index], argv, error)
-               ? commands[index]->run(&options, error)
-               : EXIT_UNDONE;
+    if (!options_parse(&options, commands[index], argv, error)) {
+        return EXIT_UNDONE;
+    }
+    parallel_set_width((int32_t)options.jobs);
+    return commands[index]->run(&options, error);
 }
 
 int main(int argc, char **argv) {

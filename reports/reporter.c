@@ -54,8 +54,8 @@ static Reporter *open_all(char **paths, bool live, const char *kept, int64_t siz
     return g_steal_pointer(&reporter);
 }
 
-Reporter *reporter_open(char **paths, bool live, GError **error) {
-    return open_all(paths, live, NULL, 0, error);
+Reporter *reporter_open(char **paths, GError **error) {
+    return open_all(paths, false, NULL, 0, error);
 }
 
 Reporter *reporter_resume(char **paths, const char *kept, int64_t size, GError **error) {

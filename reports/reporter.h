@@ -5,11 +5,12 @@
 
 typedef struct Reporter Reporter;
 
-/* A `live` run shows progress, and empties its files at once, if all can be opened. Otherwise no
- * file is touched until the end, and each is replaced whole or not at all. */
-Reporter *reporter_open(char **paths, bool live, GError **error);
-/* The same for a live run, which goes on after the first `size` bytes of the results at `kept`.
- * Those it reports again, but does not write there again. */
+/* No file is touched until the end, and each is replaced whole or not at all. */
+Reporter *reporter_open(char **paths, GError **error);
+
+/* For a live run, which shows progress, and empties its files at once if all can be opened. It goes
+ * on after the first `size` bytes of the results at `kept`, which it reports but does not write
+ * there again. */
 Reporter *reporter_resume(char **paths, const char *kept, int64_t size, GError **error);
 bool reporter_replay(Reporter *reporter, json_t *record, GError **error);
 

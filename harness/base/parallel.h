@@ -1,6 +1,6 @@
 /* Spreads the harness's own loops over threads and vector lanes.
  *
- * Threads end with their loop. A pool's would spin afterwards, while a backend is being timed. */
+ * Helpers sleep soon after a loop, so that they do not spin while a backend is being timed. */
 #pragma once
 
 #include <stdint.h>

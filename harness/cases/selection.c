@@ -1,5 +1,6 @@
 #include "harness/cases/selection.h"
 
+#include "harness/base/parallel.h"
 #include "harness/base/random.h"
 #include "harness/base/text.h"
 #include "harness/cases/shard.h"
@@ -63,6 +64,75 @@ static bool is_listed(GPtrArray *wanted, const void *item) {
     return wanted->len == 0 || g_ptr_array_find(wanted, item, NULL);
 }
 
+enum { TASK_CASES = 1024, ROUND_TASKS = 64 };
+
+/* What some neighbouring cases come to. */
+typedef struct {
+    CaseLoad loads[TASK_CASES]; /* of those that pass the filters */
+    int32_t count;
+    GError *error;
+} Sifted;
+
+typedef struct {
+    const Suite *suite;
+    const Filters *filters;
+    GPtrArray *ops, *dtypes;
+    const char *const *tags;
+    int64_t first;
+    Sifted *tasks;
+} Sieve;
+
+static void sift(int64_t task, void *context) {
+    const Sieve *sieve = context;
+    Sifted *sifted = &sieve->tasks[task];
+    g_autoptr(GString) id = g_string_new(NULL);
+    int64_t index = sieve->first + task * TASK_CASES;
+    int64_t end = MIN(index + TASK_CASES, suite_size(sieve->suite));
+    sifted->count = 0;
+    for (Case item; index < end && suite_case(sieve->suite, index, &item, &sifted->error);
+         index++) {
+        if (!is_listed(sieve->ops, item.op) ||
+            !is_listed(sieve->dtypes, dtype_of(item.problem.operands[0].dtype)) ||
+            !has_wanted_tag(suite_tags_of(sieve->suite, index), sieve->tags)) {
+            continue;
+        }
+        case_id(&item, id);
+        if (matches_glob(sieve->filters->globs, id->str, item.name)) {
+            sifted->loads[sifted->count++] = (CaseLoad){
+                sieve->filters->shard.count > 0 ? cost_work(item.op->cost(&item.problem)) : 0,
+                random_key_of(id->str, id->len), (uint32_t)index};
+        }
+    }
+}
+
+/* Takes the first of equal cases. The error is that of the first case that has one. */
+static bool sift_all(Sieve *sieve, Selection *selection, GArray *loads, GError **error) {
+    int64_t tasks = MIN((suite_size(sieve->suite) + TASK_CASES - 1) / TASK_CASES, ROUND_TASKS);
+    g_autofree Sifted *results = sieve->tasks = g_new0(Sifted, (size_t)tasks);
+    g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
+    bool sound = true;
+    for (; sound && sieve->first < suite_size(sieve->suite); sieve->first += tasks * TASK_CASES) {
+        parallel_for(tasks, sift, sieve);
+        for (Sifted *sifted = results; sifted < results + tasks; sifted++) {
+            if (sifted->error != NULL) {
+                g_propagate_error(sound ? error : NULL, sifted->error);
+                sound = false;
+            }
+            for (const CaseLoad *load = sifted->loads; load < sifted->loads + sifted->count;
+                 load++) {
+                if (g_hash_table_add(seen, GSIZE_TO_POINTER(load->hash))) {
+                    g_array_append_val(selection->indices, load->index);
+                    g_array_append_vals(loads, load, sieve->filters->shard.count > 0);
+                    selection->hash += load->hash;
+                } else {
+                    selection->total--;
+                }
+            }
+        }
+    }
+    return sound;
+}
+
 bool selection_init(Selection *selection, const Suite *suite, const Filters *filters,
                     GError **error) {
     *selection =
@@ -79,34 +149,10 @@ bool selection_init(Selection *selection, const Suite *suite, const Filters *fil
             return false;
         }
     }
-    g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
-    g_autoptr(GString) id = g_string_new(NULL);
     g_autoptr(GArray) loads = g_array_new(FALSE, FALSE, sizeof(CaseLoad));
-    for (uint32_t index = 0; index < suite_size(suite); index++) {
-        Case item;
-        if (!suite_case(suite, index, &item, error)) {
-            return false;
-        }
-        if (!is_listed(ops, item.op) ||
-            !is_listed(dtypes, dtype_of(item.problem.operands[0].dtype)) ||
-            !has_wanted_tag(suite_tags_of(suite, index), (const char *const *)tags)) {
-            continue;
-        }
-        case_id(&item, id);
-        uint64_t hash = random_key_of(id->str, id->len);
-        if (!matches_glob(filters->globs, id->str, item.name)) {
-            continue;
-        }
-        if (g_hash_table_add(seen, GSIZE_TO_POINTER(hash))) {
-            g_array_append_val(selection->indices, index);
-            selection->hash += hash;
-            if (filters->shard.count > 0) {
-                g_array_append_vals(
-                    loads, &(CaseLoad){cost_work(item.op->cost(&item.problem)), hash, index}, 1);
-            }
-        } else {
-            selection->total--;
-        }
+    if (!sift_all(&(Sieve){suite, filters, ops, dtypes, (const char *const *)tags}, selection,
+                  loads, error)) {
+        return false;
     }
     if (loads->len > 0) {
         shard_pick(loads, filters->shard, selection->indices);

@@ -5,6 +5,7 @@
 enum {
     TILE_ELEMENTS = 1 << 14,
     WHOLE_ROWS = 0,
+    TASK_FLOPS = 1 << 20,
     SQUARE_SIDE = 128,
     BAND_ROWS = 4,
     BAND_COLUMNS = 8
@@ -20,8 +21,9 @@ static GArray *new_patches(void) {
     return patches;
 }
 
-/* `longest` caps a patch's side, so that a thin region still makes tasks for several threads. */
-static void cut(GArray *patches, Tile region, int64_t matrices, int64_t longest) {
+/* `longest` caps a patch's side, so that a thin region still makes tasks for several threads. Small
+ * matrices go together, up to so many `elements`. */
+static void cut(GArray *patches, Tile region, int64_t matrices, int64_t longest, int64_t elements) {
     if (region.rows == 0 || region.columns == 0) {
         return;
     }
@@ -30,7 +32,7 @@ static void cut(GArray *patches, Tile region, int64_t matrices, int64_t longest)
     columns = longest == WHOLE_ROWS ? region.columns : columns;
     int64_t rows = CLAMP(TILE_ELEMENTS / columns, 1,
                          longest == WHOLE_ROWS ? region.rows : MIN(region.rows, longest));
-    int64_t together = MAX(TILE_ELEMENTS / (rows * columns), 1);
+    int64_t together = MAX(elements / (rows * columns), 1);
     for (int64_t matrix = 0; matrix < matrices; matrix += together) {
         for (int64_t row = 0; row < region.rows; row += rows) {
             for (int64_t column = 0; column < region.columns; column += columns) {
@@ -49,8 +51,10 @@ GArray *patches_covering(const assay_problem *problem) {
     GArray *patches = new_patches();
     const assay_tensor output = tensor_planes(problem_output(problem));
     Matrix matrix = tensor_matrix(&output, 0);
+    double tasks = fmax(op_of(problem)->cost(problem).flops / TASK_FLOPS, 1);
     cut(patches, (Tile){0, 0, matrix.rows, 0, matrix.columns}, tensor_matrix_count(&output),
-        op_of(problem)->whole_rows ? WHOLE_ROWS : 2048);
+        op_of(problem)->whole_rows ? WHOLE_ROWS : 2048,
+        (int64_t)fmin((double)tensor_element_count(&output) / tasks, TILE_ELEMENTS));
     return patches;
 }
 
@@ -70,8 +74,8 @@ GArray *patches_sampling(const assay_tensor *output, uint64_t key) {
          random_below(&(Random){key, 2}, last_column + 1)},
     };
     for (size_t i = 0; i < G_N_ELEMENTS(corners); i++) {
-        cut(patches, (Tile){corners[i][0], corners[i][1], rows, 0, matrix.columns}, 1, 512);
-        cut(patches, (Tile){corners[i][0], 0, matrix.rows, corners[i][2], columns}, 1, 512);
+        cut(patches, (Tile){corners[i][0], corners[i][1], rows, 0, matrix.columns}, 1, 512, 1);
+        cut(patches, (Tile){corners[i][0], 0, matrix.rows, corners[i][2], columns}, 1, 512, 1);
     }
     return patches;
 }
@@ -91,7 +95,7 @@ GArray *patches_of_rows(const assay_tensor *output, const int64_t *rows, int64_t
     Matrix matrix = tensor_matrix(output, 0);
     for (int64_t i = 0; i < count; i++) {
         cut(patches, (Tile){rows[i] / matrix.rows, rows[i] % matrix.rows, 1, 0, matrix.columns}, 1,
-            WHOLE_ROWS);
+            WHOLE_ROWS, 1);
     }
     return patches;
 }

@@ -13,29 +13,8 @@
  * scales[1] bounds the terms that have a subnormal operand, which flushing loses. */
 #include "harness/ops/product.h"
 
+#include "harness/ops/product_sums.h"
 #include "harness/ops/sum.h"
-
-enum { BLOCK = 64, DEPTH = 128, STRIP_ROWS = 4, STRIP_COLUMNS = 16 };
-
-typedef double Sums[BLOCK][BLOCK];
-
-/* Of one row of A or one column of B. */
-typedef struct {
-    double squares[BLOCK];
-    double subnormals[BLOCK]; /* the sum of their magnitudes */
-} Norms;
-
-typedef struct {
-    _Alignas(64) double a[BLOCK][DEPTH];
-    _Alignas(64) double b[DEPTH][BLOCK];
-    _Alignas(64) Sums sum, residue, magnitude;
-    Norms a_norms, b_norms;
-    int64_t rows, columns, depth;
-} Block;
-
-static int64_t round_up(int64_t size, int64_t multiple) {
-    return (size + multiple - 1) / multiple * multiple;
-}
 
 double product_denominator(const Product *product) {
     double denominator = 1;
@@ -47,117 +26,6 @@ double product_denominator(const Product *product) {
         }
     }
     return denominator;
-}
-
-/* Products of f32 and narrower values are exact in double, and their sum has 29 bits to spare. */
-ALWAYS_INLINE void add_products(const Block *block, Sums sums) {
-    for (int64_t row = 0; row < block->rows; row += STRIP_ROWS) {
-        for (int64_t column = 0; column < block->columns; column += STRIP_COLUMNS) {
-            double strip[STRIP_ROWS][STRIP_COLUMNS] = {0};
-            for (int64_t l = 0; l < block->depth; l++) {
-                for (int64_t i = 0; i < STRIP_ROWS; i++) {
-#pragma omp simd
-                    for (int64_t j = 0; j < STRIP_COLUMNS; j++) {
-                        strip[i][j] += block->a[row + i][l] * block->b[l][column + j];
-                    }
-                }
-            }
-            for (int64_t i = 0; i < STRIP_ROWS; i++) {
-                for (int64_t j = 0; j < STRIP_COLUMNS; j++) {
-                    sums[row + i][column + j] += strip[i][j];
-                }
-            }
-        }
-    }
-}
-
-ALWAYS_INLINE void add_products_compensated(Block *block) {
-    int64_t columns = round_up(block->columns, STRIP_COLUMNS);
-    for (int64_t i = 0; i < block->rows; i++) {
-        for (int64_t l = 0; l < block->depth; l++) {
-#pragma omp simd
-            for (int64_t j = 0; j < columns; j++) {
-                add_compensated(block->a[i][l], block->b[l][j], &block->sum[i][j],
-                                &block->residue[i][j]);
-            }
-        }
-    }
-}
-
-/* Also leaves the block holding magnitudes. */
-ALWAYS_INLINE void add_norms(Block *block, const Product *product) {
-    double a_normal = product->a.dtype->smallest_normal;
-    double b_normal = product->b.dtype->smallest_normal;
-    for (int64_t i = 0; i < block->rows; i++) {
-        double squares = 0;
-        double subnormals = 0;
-#pragma omp simd reduction(+ : squares, subnormals)
-        for (int64_t l = 0; l < block->depth; l++) {
-            double magnitude = block->a[i][l] = fabs(block->a[i][l]);
-            squares += magnitude * magnitude;
-            subnormals += magnitude < a_normal ? magnitude : 0;
-        }
-        block->a_norms.squares[i] += squares;
-        block->a_norms.subnormals[i] += subnormals;
-    }
-    int64_t columns = round_up(block->columns, STRIP_COLUMNS);
-    for (int64_t l = 0; l < block->depth; l++) {
-#pragma omp simd
-        for (int64_t j = 0; j < columns; j++) {
-            double magnitude = block->b[l][j] = fabs(block->b[l][j]);
-            block->b_norms.squares[j] += magnitude * magnitude;
-            block->b_norms.subnormals[j] += magnitude < b_normal ? magnitude : 0;
-        }
-    }
-}
-
-/* Strips are whole, so what lies past the block's edge must be zero. */
-ALWAYS_INLINE void clear_block(Block *block, int64_t depth) {
-    size_t row_bytes = (size_t)round_up(block->columns, STRIP_COLUMNS) * sizeof(double);
-    for (int64_t i = 0; i < round_up(block->rows, STRIP_ROWS); i++) {
-        memset(block->sum[i], 0, row_bytes);
-        memset(block->residue[i], 0, row_bytes);
-        memset(block->magnitude[i], 0, row_bytes);
-        if (i >= block->rows) {
-            memset(block->a[i], 0, (size_t)depth * sizeof(double));
-        }
-    }
-    for (int64_t l = 0; l < depth; l++) {
-        memset(&block->b[l][(block->columns - 1) / STRIP_COLUMNS * STRIP_COLUMNS], 0,
-               STRIP_COLUMNS * sizeof(double));
-    }
-    block->a_norms = block->b_norms = (Norms){0};
-}
-
-static bool needs_compensation(const Product *product, const DataFacts *facts) {
-    bool wide = product->a.dtype->id == ASSAY_F64 || product->b.dtype->id == ASSAY_F64 ||
-                product->c.dtype->id == ASSAY_F64;
-    double reach =
-        (double)product->a.columns * facts->largest[PRODUCT_A] * facts->largest[PRODUCT_B];
-    return wide && !(facts->integers && reach <= 0x1p53);
-}
-
-VECTORISED static void sum_block(Block *block, const Product *product, const DataFacts *facts,
-                                 int64_t row, int64_t column) {
-    int64_t k = product->alpha.real == 0 ? 0 : product->a.columns;
-    bool compensated = needs_compensation(product, facts);
-    clear_block(block, MIN(k, DEPTH));
-    for (int64_t start = 0; start < k; start += DEPTH) {
-        block->depth = MIN(k - start, DEPTH);
-        matrix_read(matrix_block(product->a, row, block->rows, start, block->depth), block->a[0],
-                    DEPTH);
-        matrix_read(matrix_block(product->b, start, block->depth, column, block->columns),
-                    block->b[0], BLOCK);
-        if (compensated) {
-            add_products_compensated(block);
-        } else {
-            add_products(block, block->sum);
-        }
-        add_norms(block, product);
-        if (!facts->cancelling) {
-            add_products(block, block->magnitude);
-        }
-    }
 }
 
 /* `expected` arrives holding C in `value`, and rows are `stride` apart. */
@@ -214,7 +82,7 @@ void product_evaluate(const Product *product, const DataFacts *facts, Tile tile,
         for (int64_t column = 0; column < tile.columns; column += BLOCK) {
             block.rows = MIN(tile.rows - row, BLOCK);
             block.columns = MIN(tile.columns - column, BLOCK);
-            sum_block(&block, product, facts, tile.row + row, tile.column + column);
+            product_sum_block(&block, product, facts, tile.row + row, tile.column + column);
             finish_block(&block, product, facts, expected, row * tile.columns + column,
                          tile.columns);
         }

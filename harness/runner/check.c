@@ -22,8 +22,9 @@ typedef struct {
     Verdict *verdict;
     Stage stage;
     Position position;
-    const Trial *passed; /* whose output is kept, so that the same bits need no second judging */
-    Image kept;
+    /* Hashes of the last trial's output: the first that passed, which needs no second judging, and
+     * the latest. */
+    uint64_t approved, latest;
 } Check;
 
 /* Sends the stage's request. Anything but success settles the verdict. */
@@ -63,17 +64,20 @@ static int32_t output_index(const Check *check) {
     return check->subject->item.problem.operand_count - 1;
 }
 
-static bool repeats_kept_output(const Check *check, const Trial *trial) {
-    return check->passed == trial &&
-           image_find_difference(
-               &check->kept, stage_image(&check->stage, 0, output_index(check))) == NO_DIFFERENCE;
-}
-
 static bool examine(Check *check, int32_t caller, Trial *trial) {
-    assay_tensor output = stage_tensor(&check->stage, caller, output_index(check));
+    int32_t last = output_index(check);
+    assay_tensor output = stage_tensor(&check->stage, caller, last);
     check->verdict->calls++;
-    return stage_inspect(&check->stage, caller, check->verdict) &&
-           (repeats_kept_output(check, trial) || judge_output(trial, &output, check->verdict));
+    if (!stage_inspect(&check->stage, caller, check->verdict)) {
+        return false;
+    }
+    if (trial != check->subject->trials[0][check->subject->trial_count - 1]) {
+        return judge_output(trial, &output, check->verdict);
+    }
+    check->latest = image_hash(&trial->images[last], stage_image(&check->stage, caller, last));
+    bool passes = check->latest == check->approved || judge_output(trial, &output, check->verdict);
+    check->approved = passes && check->approved == 0 ? check->latest : check->approved;
+    return passes;
 }
 
 static void show_witness(const Check *check, int32_t caller, const Trial *trial) {
@@ -132,17 +136,6 @@ static bool call_or_diagnose(Check *check, Trial *trial) {
     return false;
 }
 
-static bool keep_output(Check *check, const Trial *trial) {
-    assay_tensor output = trial->problem.operands[output_index(check)];
-    GError *error = NULL;
-    if (!image_init(&check->kept, &output, &error)) {
-        return lack_memory(check, error);
-    }
-    image_copy(&check->kept, check->kept.bytes, stage_image(&check->stage, 0, output_index(check)));
-    check->passed = trial;
-    return true;
-}
-
 static bool call_trials(Check *check) {
     const Case *item = &check->subject->item;
     Trial *trial = find_trial(check, 0, 0);
@@ -150,6 +143,10 @@ static bool call_trials(Check *check) {
         return false;
     }
     for (int32_t index = 0; index < check->subject->trial_count; index++) {
+        if (index > 0 && check->subject->is_last_use) {
+            subject_forget(check->subject, index - 1);
+            check->stage.loaded[0] = NULL;
+        }
         trial = find_trial(check, 0, index);
         if (!call_or_diagnose(check, trial)) {
             return false;
@@ -160,16 +157,14 @@ static bool call_trials(Check *check) {
         show_witness(check, 0, trial);
         return false;
     }
-    if (!keep_output(check, trial)) {
-        return false;
-    }
+
     if (!call(check, trial)) {
         if (reason_is_wrong_output(check->verdict->reason)) {
             verdict_explain(check->verdict, REASON_INTERMITTENT, "The same call had just passed.");
         }
         return false;
     }
-    check->verdict->bits_vary = !repeats_kept_output(check, trial);
+    check->verdict->bits_vary = check->latest != check->approved;
     return place(check, item, (Position){.side = SIDE_START}, 1) && call_or_diagnose(check, trial);
 }
 
@@ -292,7 +287,7 @@ bool check_case(Worker *worker, Subject *subject, const CheckOptions *options, V
         (!values[SLOT_DISTURB].set || call_after_disturbance(&check)) && values[SLOT_CALLERS].set) {
         call_concurrently(&check, (int32_t)values[SLOT_CALLERS].integer);
     }
-    image_clear(&check.kept);
+
     if (verdict->reason == REASON_OUT_OF_BOUNDS) { /* it may have damaged itself too */
         worker_stop(worker);
     }

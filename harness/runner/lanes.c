@@ -42,6 +42,7 @@ static void run_case(const Lane *lane, Origin origin, Subject *subject, bool alo
     for (guint backend = 0; backend < backends && !race->stopping; backend++) {
         g_auto(Verdict) verdict = {0};
         origin.backend = (int32_t)backend;
+        subject->is_last_use = backend + 1 == backends;
         if (!plan->preempt(plan->context, &origin, &verdict)) {
             Worker *worker = worker_for(lane, backend, alone);
             G_GNUC_UNUSED g_autoptr(GMutexLocker) held = g_mutex_locker_new(&worker->lock);

@@ -102,8 +102,11 @@ void stage_load(Stage *stage, int32_t caller, const Trial *trial) {
         const Image *image = &trial->images[operand];
         Placement placement = stage->request.placements[slot_of(caller, operand)];
         char *lowest = stage_image(stage, caller, operand);
-        if (stage->loaded[caller] == NULL && !footprint_is_sparse(&image->footprint)) {
-            arena_populate(lowest, image->footprint.span);
+        if (!footprint_is_sparse(&image->footprint)) {
+            int32_t slot = slot_of(caller, operand);
+            arena_populate(&stage->arena->populated[slot], lowest - placement.start,
+                           stage->arena->layout.slot_sizes[slot], placement.start,
+                           image->footprint.span);
         }
         dtype_poison(image->dtype, POISON_PADDING, lowest - placement.before, placement.before);
         image_copy(image, lowest, image->bytes);

@@ -3,6 +3,7 @@
 #include "harness/base/host.h"
 #include "harness/base/random.h"
 #include "harness/cases/spelling.h"
+#include "harness/tensors/pool.h"
 
 #define ALWAYS_FITS 64e6
 
@@ -12,6 +13,7 @@ void subject_init(Subject *subject, uint64_t seed) {
     subject->key = random_at(random_key_of(subject->id->str, subject->id->len), seed);
     subject->cost = subject->item.op->cost(&subject->item.problem);
     subject->trial_count = trial_kinds(&subject->item, subject->kinds);
+    subject->fits = subject->is_last_use = false;
     memset(subject->trials, 0, sizeof subject->trials);
 }
 
@@ -25,10 +27,11 @@ void subject_clear(Subject *subject) {
         }
     }
     g_string_free(g_steal_pointer(&subject->id), TRUE);
+    pool_trim();
 }
 
 /* Each trial's operands, and as many again in the arena, on a device that shares the host's memory,
- * and for a kept output or a disturbing call. */
+ * and for a disturbing call. */
 static bool check_memory(const Subject *subject, GError **error) {
     const Case *item = &subject->item;
     double operands = 0;
@@ -53,9 +56,14 @@ static bool check_memory(const Subject *subject, GError **error) {
 
 Trial *subject_trial(Subject *subject, int32_t caller, int32_t index, GError **error) {
     Trial **trial = &subject->trials[caller][index];
-    if (*trial == NULL && (subject->trials[0][0] != NULL || check_memory(subject, error))) {
+    subject->fits = subject->fits || check_memory(subject, error);
+    if (*trial == NULL && subject->fits) {
         *trial = trial_new(&subject->item, subject->kinds[index],
                            random_at(subject->key, (uint64_t)caller), error);
     }
     return *trial;
+}
+
+void subject_forget(Subject *subject, int32_t index) {
+    g_clear_pointer(&subject->trials[0][index], trial_free);
 }

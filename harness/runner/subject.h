@@ -11,6 +11,8 @@ typedef struct {
     int32_t trial_count;
     TrialKind kinds[MAX_TRIALS];
     Trial *trials[MAX_CALLERS][MAX_TRIALS];
+    bool fits;        /* in memory, as has been found */
+    bool is_last_use; /* so a trial that has passed can make room for the next */
 } Subject;
 
 /* The caller has filled in `item`. The subject must not move afterwards. */
@@ -20,3 +22,6 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Subject, subject_clear)
 
 /* NULL if the case is too big for the memory that is free. */
 Trial *subject_trial(Subject *subject, int32_t caller, int32_t index, GError **error);
+
+/* Frees a trial of the first caller. It is made again if it is asked for. */
+void subject_forget(Subject *subject, int32_t index);

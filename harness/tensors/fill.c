@@ -4,7 +4,7 @@
 #include "harness/base/random.h"
 #include "harness/tensors/blocks.h"
 
-enum { CHUNK = 512, TASK_ELEMENTS = 1 << 17 };
+enum { CHUNK = 512, TASK_ELEMENTS = 1 << 16 };
 
 typedef struct {
     const Image *image;

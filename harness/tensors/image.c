@@ -2,62 +2,16 @@
 
 #include "harness/base/parallel.h"
 #include "harness/base/random.h"
+#include "harness/tensors/pool.h"
 
 #include <errno.h>
 #include <stdatomic.h>
 #include <sys/mman.h>
 
 enum {
-    MAPPED_SIZE = 4 << 20, /* from here on, huge pages save more than the allocator's reuse */
-    PIECE_SIZE = 1 << 20,  /* of a large image, per parallel task */
+    MAPPED_SIZE = 1 << 20,  /* from here on, huge pages save more than the allocator's reuse */
+    PIECE_SIZE = 512 << 10, /* of a large image, per parallel task */
 };
-
-static bool is_mapped(const Image *image) {
-    return image->footprint.span >= MAPPED_SIZE;
-}
-
-static bool has_padding(const Footprint *footprint) {
-    return footprint->rank > 1 || footprint->strides[0] > 1;
-}
-
-bool image_init(Image *image, assay_tensor *tensor, GError **error) {
-    *image = (Image){dtype_of(tensor->dtype), dtype_part(dtype_of(tensor->dtype)),
-                     .footprint = footprint_of(tensor)};
-    size_t span = image->footprint.span;
-    if (is_mapped(image)) {
-        void *bytes = mmap(NULL, span, PROT_READ | PROT_WRITE,
-                           MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-        if (bytes == MAP_FAILED) {
-            return fail(error, "cannot map %zu bytes for %s: %s", span, tensor->name,
-                        g_strerror(errno));
-        }
-        madvise(bytes, span,
-                footprint_is_sparse(&image->footprint) ? MADV_NOHUGEPAGE : MADV_HUGEPAGE);
-        image->bytes = bytes;
-    } else {
-        image->bytes = g_malloc(MAX(span, 1));
-    }
-    image->extents = footprint_extents(&image->footprint);
-    for (guint i = 0; i < image->extents->len && has_padding(&image->footprint); i++) {
-        Extent extent = g_array_index(image->extents, Extent, i);
-        dtype_poison(image->dtype, POISON_PADDING, image->bytes + extent.start, extent.size);
-    }
-    tensor->data = image->bytes + image->footprint.origin;
-    return true;
-}
-
-void image_clear(Image *image) {
-    if (image->bytes == NULL) {
-        return;
-    }
-    if (is_mapped(image)) {
-        munmap(image->bytes, image->footprint.span);
-    } else {
-        g_free(image->bytes);
-    }
-    g_array_unref(image->extents);
-    image->bytes = NULL;
-}
 
 /* A pass over one extent, in pieces. */
 typedef struct {
@@ -65,6 +19,8 @@ typedef struct {
     const char *source;
     Extent extent;
     atomic_bool differs;
+    const Dtype *dtype;
+    atomic_uint_least64_t hash;
 } Pass;
 
 static Extent piece_of(const Pass *pass, int64_t index) {
@@ -76,6 +32,27 @@ static void copy_piece(int64_t index, void *context) {
     Pass *pass = context;
     Extent piece = piece_of(pass, index);
     memcpy(pass->target + piece.start, pass->source + piece.start, piece.size);
+}
+
+static void poison_piece(int64_t index, void *context) {
+    Pass *pass = context;
+    Extent piece = piece_of(pass, index);
+    dtype_poison(pass->dtype, POISON_PADDING, pass->target + piece.start, piece.size);
+}
+
+/* Each word is mixed with its place, so the sum does not depend on the order of the pieces. */
+VECTORISED static void hash_piece(int64_t index, void *context) {
+    Pass *pass = context;
+    Extent piece = piece_of(pass, index);
+    const char *start = pass->source + piece.start;
+    size_t words = piece.size / 8;
+    uint64_t hash = random_at(random_key_of(start + 8 * words, piece.size % 8), piece.start);
+    for (size_t word = 0; word < words; word++) {
+        uint64_t bits;
+        memcpy(&bits, start + 8 * word, 8);
+        hash += random_at(bits, piece.start + 8 * word);
+    }
+    pass->hash += hash;
 }
 
 static void compare_piece(int64_t index, void *context) {
@@ -92,6 +69,64 @@ static void pass_over(const Image *image, Pass *pass, ParallelTask *task) {
         pass->extent = g_array_index(image->extents, Extent, i);
         parallel_for((int64_t)((pass->extent.size + PIECE_SIZE - 1) / PIECE_SIZE), task, pass);
     }
+}
+
+static bool is_mapped(const Image *image) {
+    return image->footprint.span >= MAPPED_SIZE;
+}
+
+static bool has_padding(const Footprint *footprint) {
+    return footprint->rank > 1 || footprint->strides[0] > 1;
+}
+
+static char *map_small_pages(size_t size) {
+    void *bytes = mmap(NULL, size, PROT_READ | PROT_WRITE,
+                       MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    if (bytes == MAP_FAILED) {
+        return NULL;
+    }
+    madvise(bytes, size, MADV_NOHUGEPAGE);
+    return bytes;
+}
+
+bool image_init(Image *image, assay_tensor *tensor, GError **error) {
+    *image = (Image){dtype_of(tensor->dtype), dtype_part(dtype_of(tensor->dtype)),
+                     .footprint = footprint_of(tensor)};
+    size_t span = image->footprint.span;
+    if (!is_mapped(image)) {
+        image->bytes = g_malloc(MAX(span, 1));
+    } else if (footprint_is_sparse(&image->footprint)) {
+        image->bytes = map_small_pages(span);
+    } else {
+        Mapping mapping = pool_take(span);
+        image->bytes = mapping.bytes;
+        image->pooled = mapping.size;
+    }
+    if (image->bytes == NULL) {
+        return fail(error, "cannot map %zu bytes for %s: %s", span, tensor->name,
+                    g_strerror(errno));
+    }
+    image->extents = footprint_extents(&image->footprint);
+    if (has_padding(&image->footprint)) {
+        pass_over(image, &(Pass){.target = image->bytes, .dtype = image->dtype}, poison_piece);
+    }
+    tensor->data = image->bytes + image->footprint.origin;
+    return true;
+}
+
+void image_clear(Image *image) {
+    if (image->bytes == NULL) {
+        return;
+    }
+    if (image->pooled > 0) {
+        pool_give_back((Mapping){image->bytes, image->pooled});
+    } else if (is_mapped(image)) {
+        munmap(image->bytes, image->footprint.span);
+    } else {
+        g_free(image->bytes);
+    }
+    g_array_unref(image->extents);
+    image->bytes = NULL;
 }
 
 void image_copy(const Image *image, char *target, const char *source) {
@@ -114,19 +149,10 @@ size_t image_find_difference(const Image *image, const char *copy) {
     return offset;
 }
 
-VECTORISED uint64_t image_hash(const Image *image, const char *copy) {
-    uint64_t hash = 0;
-    for (guint i = 0; i < image->extents->len; i++) {
-        Extent extent = g_array_index(image->extents, Extent, i);
-        const char *start = copy + extent.start;
-        for (size_t word = 0; word < extent.size / 8; word++) {
-            uint64_t bits;
-            memcpy(&bits, start + 8 * word, 8);
-            hash += random_at(bits, word);
-        }
-        hash = random_at(hash, random_key_of(start + extent.size / 8 * 8, extent.size % 8));
-    }
-    return hash | 1;
+uint64_t image_hash(const Image *image, const char *copy) {
+    Pass pass = {.source = copy};
+    pass_over(image, &pass, hash_piece);
+    return pass.hash | 1;
 }
 
 /* Checks what the extents hold of the bytes from `start` to `end`. `cursor` is the first extent

@@ -14,6 +14,7 @@ typedef struct {
     Footprint footprint;
     GArray *extents;
     char *bytes;
+    size_t pooled; /* the size of its memory, if that is from the pool */
 } Image;
 
 /* Allocates the image, poisons its padding, and points the tensor's `data` into it. */

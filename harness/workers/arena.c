@@ -1,5 +1,7 @@
 #include "harness/workers/arena.h"
 
+#include "harness/base/parallel.h"
+
 #include <errno.h>
 #include <sys/mman.h>
 #include <unistd.h>
@@ -20,7 +22,7 @@ static void unmap(Arena *arena) {
     if (arena->bytes != NULL) {
         munmap(arena->bytes, arena->size);
     }
-    *arena = (Arena){.descriptor = arena->descriptor};
+    *arena = (Arena){arena->descriptor, .layout.generation = arena->layout.generation};
 }
 
 void arena_clear(Arena *arena) {
@@ -66,6 +68,7 @@ bool arena_reserve(Arena *arena, const ArenaLayout *needed, GError **error) {
 void arena_empty(Arena *arena) {
     if (ftruncate(arena->descriptor, 0) == 0) {
         unmap(arena);
+        arena->layout.generation++;
     }
 }
 
@@ -83,9 +86,26 @@ char *arena_slot(const Arena *arena, int32_t slot) {
     return start;
 }
 
-void arena_populate(char *start, size_t size) {
-    if (size >= POPULATED_SIZE) {
-        size_t into_page = (uintptr_t)start % (size_t)getpagesize();
-        madvise(start - into_page, size + into_page, MADV_POPULATE_READ);
+typedef struct {
+    char *start;
+    size_t size;
+} Pages;
+
+static void populate_piece(int64_t index, void *context) {
+    const Pages *pages = context;
+    size_t skipped = (size_t)index * POPULATED_SIZE;
+    madvise(pages->start + skipped, MIN(pages->size - skipped, POPULATED_SIZE), MADV_POPULATE_READ);
+}
+
+void arena_populate(Populated *populated, char *slot, size_t slot_size, size_t start, size_t size) {
+    bool at_end = start > slot_size - start - size;
+    size_t reach = at_end ? slot_size - start : start + size;
+    size_t done = populated->reach[at_end];
+    if (reach >= done + POPULATED_SIZE) {
+        char *first = slot + (at_end ? start : done);
+        size_t into_page = (uintptr_t)first % (size_t)getpagesize();
+        Pages pages = {first - into_page, reach - done + into_page};
+        parallel_for((int64_t)((pages.size - 1) / POPULATED_SIZE + 1), populate_piece, &pages);
+        populated->reach[at_end] = reach;
     }
 }

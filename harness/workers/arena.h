@@ -3,11 +3,17 @@
 
 #include "harness/workers/protocol.h"
 
+/* How many bytes of a slot have been mapped in, from its start and from its end. */
+typedef struct {
+    size_t reach[2];
+} Populated;
+
 typedef struct {
     int descriptor;
     ArenaLayout layout;
     char *bytes;
     size_t size;
+    Populated populated[MAX_SLOTS];
 } Arena;
 
 bool arena_init(Arena *arena, GError **error);
@@ -22,5 +28,5 @@ void arena_trim(Arena *arena);
 
 char *arena_slot(const Arena *arena, int32_t slot);
 
-/* Maps many pages at once, which is quicker than faulting each in. */
-void arena_populate(char *start, size_t size);
+/* Maps an operand's pages at once, which is quicker than faulting each in. */
+void arena_populate(Populated *populated, char *slot, size_t slot_size, size_t start, size_t size);

@@ -26,6 +26,7 @@ typedef struct {
 /* Slots follow each other in the file. Their sizes are multiples of the page size. */
 typedef struct {
     size_t slot_sizes[MAX_SLOTS];
+    uint32_t generation; /* of its pages */
 } ArenaLayout;
 
 /* Bytes from a slot's start to the operand's lowest element, and of poison around the operand. */

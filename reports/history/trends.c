@@ -175,7 +175,7 @@ static json_t *result_of(History *history, sqlite3_stmt *series) {
     const TrendQuery *query = history->query;
     bool wanted = query->globs == NULL;
     for (char **glob = query->globs; !wanted && *glob != NULL; glob++) {
-        wanted = fnmatch(*glob, database_text(series, CASE), 0) == 0;
+        wanted = fnmatch(*glob, database_text(series, CASE), FNM_CASEFOLD) == 0;
     }
     g_autoptr(GArray) loaded =
         wanted ? load_points(history, sqlite3_column_int64(series, ID)) : NULL;

@@ -1,5 +1,7 @@
 #include "harness/workers/process/guard.h"
 
+#include "harness/workers/arena.h"
+
 #include <errno.h>
 #include <signal.h>
 #include <sys/mman.h>
@@ -11,12 +13,14 @@
 
 static ArenaLayout mapped;
 static char *slots[MAX_SLOTS];
+static Populated populated[MAX_SLOTS];
 
 static bool map_slot(int32_t slot, size_t size, size_t file_offset) {
     if (slots[slot] != NULL) {
         munmap(slots[slot] - GUARD_SIZE, mapped.slot_sizes[slot] + 2 * GUARD_SIZE);
     }
     slots[slot] = NULL;
+    populated[slot] = (Populated){0};
     mapped.slot_sizes[slot] = 0;
     if (size == 0) {
         return true;
@@ -34,7 +38,8 @@ static bool map_slot(int32_t slot, size_t size, size_t file_offset) {
 
 bool guard_map(const ArenaLayout *layout, assay_message *message) {
     size_t file_offset = 0;
-    bool moved = false;
+    bool moved = layout->generation != mapped.generation;
+    mapped.generation = layout->generation;
     for (int32_t slot = 0; slot < MAX_SLOTS; file_offset += layout->slot_sizes[slot++]) {
         moved |= layout->slot_sizes[slot] != mapped.slot_sizes[slot];
         if (moved && !map_slot(slot, layout->slot_sizes[slot], file_offset)) {
@@ -47,6 +52,10 @@ bool guard_map(const ArenaLayout *layout, assay_message *message) {
 
 char *guard_slot(int32_t slot) {
     return slots[slot];
+}
+
+void guard_populate(int32_t slot, size_t start, size_t size) {
+    arena_populate(&populated[slot], slots[slot], mapped.slot_sizes[slot], start, size);
 }
 
 static void report_signal(int number, siginfo_t *information, void *context) {

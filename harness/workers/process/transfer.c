@@ -1,6 +1,5 @@
 #include "harness/workers/process/transfer.h"
 
-#include "harness/workers/arena.h"
 #include "harness/workers/process/guard.h"
 
 enum { SMALLEST_BUFFER = 64 << 10, KEPT_BUFFER = 128 << 20 };
@@ -27,7 +26,7 @@ assay_status transfer_bind(const Module *module, int32_t slot, Placement placeme
     Footprint footprint = footprint_of(tensor);
     char *lowest = guard_slot(slot) + placement.start;
     if (!footprint_is_sparse(&footprint)) {
-        arena_populate(lowest, footprint.span);
+        guard_populate(slot, placement.start, footprint.span);
     }
     if (module->backend->allocate == NULL) {
         tensor->data = lowest + footprint.origin;
