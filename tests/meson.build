@@ -43,6 +43,12 @@ run_command('ln', '-sfn', meson.project_source_root() / 'backends',
   meson.current_build_dir() / 'assay', check: true)
 shared_module('example', '../examples/example.c', name_prefix: '')
 
+if 'simd' in modules
+  foreach set, flags : instruction_sets
+    executable('function-errors-' + set, 'benchmarks/function_errors.c', dependencies: common,
+      c_args: flags + ['-DREAL_BITS=32', '-ffp-contract=fast'], build_by_default: false)
+  endforeach
+endif
 executable('bare-openblas', 'benchmarks/bare_loop.c', 'benchmarks/bare_openblas.c',
   dependencies: [harness, loader])
 if 'cuda' in modules

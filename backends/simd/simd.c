@@ -96,12 +96,15 @@ static void release(void *self, void *plan) {
 
 static assay_status prepare(void *self, const assay_problem *problem, void **plan,
                             assay_message *message) {
-    Plan *own = *plan = malloc(sizeof *own);
+    Plan *own = malloc(sizeof *own);
     if (own == NULL) {
         return assay_say(message, ASSAY_ERROR, "out of memory");
     }
     Lowered *lowered = &own->lowered;
-    lower(problem, lowered, message); /* as it did for the query */
+    if (lower(problem, lowered, message) != ASSAY_OK) {
+        free(own);
+        return ASSAY_UNSUPPORTED;
+    }
     const Build *build = lowered->wide ? chosen->wide : chosen->narrow;
     own->kernel = build->kernels[lowered->family];
     for (int32_t step = 0; step < MOST_STEPS; step++) {
@@ -114,6 +117,7 @@ static assay_status prepare(void *self, const assay_problem *problem, void **pla
             return assay_say(message, ASSAY_ERROR, "out of memory");
         }
     }
+    *plan = own;
     return ASSAY_OK;
 }
 

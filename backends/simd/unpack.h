@@ -167,7 +167,9 @@ INLINE void share_q4_k(const uint8_t *block, Shared *shared) {
 }
 
 INLINE Words words_at(const uint8_t *bytes) {
-    return (Words)vector_load((const void *)bytes);
+    Words words;
+    memcpy(&words, bytes, sizeof words);
+    return words;
 }
 
 /* Four codes in each lane. They are left in the high six bits of their bytes, where subtracting 32

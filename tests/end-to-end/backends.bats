@@ -9,12 +9,21 @@ has_isa() {
     assay backends -b "simd:isa=$1" &>/dev/null
 }
 
+# each_isa [SETTINGS]: the options for every instruction set that this processor has.
+each_isa() {
+    for isa in avx512 avx2 neon baseline; do
+        ! has_isa $isa || echo "--backend=simd:isa=$isa${1-}"
+    done
+}
+
+@test "simd passes at the edges of its blocks and tasks" {
+    mapfile -t instances < <(each_isa ,threads=3)
+    run -0 assay run "$BATS_TEST_DIRNAME/edges.yaml" "${instances[@]}" --strict
+}
+
 # bats test_tags=long
 @test "simd passes the conformance suite in each instruction set" {
-    local instances=()
-    for isa in avx512 avx2 neon baseline; do
-        ! has_isa $isa || instances+=(-b "simd:isa=$isa")
-    done
+    mapfile -t instances < <(each_isa)
     run -0 assay run conformance "${instances[@]}" -o r.jsonl
     holds 'results | all(.status == "pass" or .op == "trsm" or (.dtype | startswith("c")))'
     holds 'run.backends | all(.spec == "simd:isa=" + .kernel)'

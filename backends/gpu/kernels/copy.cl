@@ -10,8 +10,8 @@ KERNEL(copy, MAP_THREADS) {
     ROLLED
     for (int32_t number = 0; number < MAP_RUNS; number++) {
         Real values[MAP_RUN];
-        load_run(TILE_RUN(x, 0, number), MAP_RUN, values);
-        store_run(TILE_RUN(y, 1, number), MAP_RUN, values);
+        load_group_run(TILE_RUN(x, 0, number), MAP_RUN, values);
+        store_group_run(TILE_RUN(y, 1, number), MAP_RUN, values);
     }
 }
 
@@ -28,7 +28,7 @@ KERNEL(transpose, MAP_THREADS) {
     const int64_t *strides = arguments.operands[0].strides;
     Real values[MAP_RUN];
     for (int32_t number = 0; number < MAP_RUNS; number++) {
-        load_run(tile_run(turned, x, strides[0], strides[1], number), MAP_RUN, values);
+        load_group_run(tile_run(turned, x, strides[0], strides[1], number), MAP_RUN, values);
         EACH_OF (i, MAP_RUN) {
             int32_t row = (number * MAP_RUN + i) * (MAP_THREADS / MAP_SIDE) + THREAD / MAP_SIDE;
             staged[THREAD % MAP_SIDE][row] = values[i];
@@ -40,6 +40,6 @@ KERNEL(transpose, MAP_THREADS) {
             int32_t row = (number * MAP_RUN + i) * (MAP_THREADS / MAP_SIDE) + THREAD / MAP_SIDE;
             values[i] = staged[row][THREAD % MAP_SIDE];
         }
-        store_run(TILE_RUN(y, 1, number), MAP_RUN, values);
+        store_group_run(TILE_RUN(y, 1, number), MAP_RUN, values);
     }
 }

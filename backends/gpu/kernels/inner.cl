@@ -27,9 +27,10 @@ KERNEL_OF_SEVERAL(matmul_thin, ROW_THREADS, PLAIN &&REAL_BITS == 32 ? 3 : 2) {
     EACH_RUN (start, team, tile.depth) {
         Real a[ROW_RUN];
         Real b[ROW_RUN];
-        load_run(team_run(team, tile.a.elements, tile.a.column_stride, start, tile.depth), ROW_RUN,
-                 a);
-        load_run(team_run(team, tile.b.elements, tile.b.row_stride, start, tile.depth), ROW_RUN, b);
+        load_group_run(team_run(team, tile.a.elements, tile.a.column_stride, start, tile.depth),
+                       ROW_RUN, a);
+        load_group_run(team_run(team, tile.b.elements, tile.b.row_stride, start, tile.depth),
+                       ROW_RUN, b);
         EACH_OF (i, ROW_RUN) {
             sum += a[i] * b[i];
         }

@@ -34,11 +34,11 @@ KERNEL_OF_SEVERAL(map, MAP_THREADS, MAP_RUN > 8 ? 3 : 4) {
     for (int32_t number = 0; number < MAP_RUNS; number++) {
         Real values[MAP_RUN];
         Real others[MAP_RUN] = {0};
-        load_run(TILE_RUN(a, 0, number), MAP_RUN, values);
+        load_group_run(TILE_RUN(a, 0, number), MAP_RUN, values);
         if (arguments.integers[3] != 0) {
-            load_run(TILE_RUN(b, 1, number), MAP_RUN, others);
+            load_group_run(TILE_RUN(b, 1, number), MAP_RUN, others);
         }
         apply(arguments.mode, values, others, SCALAR(0));
-        store_run(TILE_RUN(y, 2, number), MAP_RUN, values);
+        store_group_run(TILE_RUN(y, 2, number), MAP_RUN, values);
     }
 }

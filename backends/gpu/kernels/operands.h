@@ -127,3 +127,19 @@ FUNCTION void store_run(Run run, int32_t length, const Real *values) {
 #define EACH_OF(i, length)                                                                         \
     UNROLLED                                                                                       \
     for (int32_t i = 0; i < (length); i++)
+
+/* The same, where a whole group may be reading neighbouring elements. The offsets of such a run are
+ * constants, which spares most of the instructions. */
+FUNCTION bool is_dense(Run run, int32_t length) {
+    return ROW_THREADS > 1 && run.step == ROW_THREADS && run.count >= length;
+}
+
+FUNCTION void load_group_run(Run run, int32_t length, Real *values) {
+    Run dense = {run.elements, ROW_THREADS, length, 0};
+    is_dense(run, length) ? load_run(dense, length, values) : load_run(run, length, values);
+}
+
+FUNCTION void store_group_run(Run run, int32_t length, const Real *values) {
+    Run dense = {run.elements, ROW_THREADS, length, 0};
+    is_dense(run, length) ? store_run(dense, length, values) : store_run(run, length, values);
+}

@@ -6,7 +6,7 @@ FUNCTION int32_t take_run(Team team, Elements x, int64_t stride, int64_t start, 
                           bool first_pass, Real *values) {
     Run run = team_run(team, x, stride, start, n);
     if (first_pass || n > ROW_RUN << team.size_bits) {
-        load_run(run, ROW_RUN, values);
+        load_group_run(run, ROW_RUN, values);
     }
     return run.count;
 }
@@ -99,8 +99,8 @@ TEAMS_KERNEL(softmax) {
     EACH_RUN (start, team, n) {
         int32_t count = take_run(team, x, stride, start, n, false, values);
         EACH_OF (i, ROW_RUN) {
-            values[i] = i < count ? exp(SCALAR(0) * values[i] - largest) : 0;
-            sum += values[i];
+            values[i] = exp(SCALAR(0) * values[i] - largest);
+            sum += i < count ? values[i] : 0;
         }
     }
     Real factor = 1 / share(shared, team, sum, false);
@@ -115,8 +115,8 @@ TEAMS_KERNEL(softmax) {
         EACH_OF (i, ROW_RUN) {
             values[i] = i < count ? values[i] * factor : 0;
         }
-        store_run(team_run(team, y, arguments.operands[1].strides[last], start, columns), ROW_RUN,
-                  values);
+        store_group_run(team_run(team, y, arguments.operands[1].strides[last], start, columns),
+                        ROW_RUN, values);
     }
 }
 
@@ -155,17 +155,17 @@ TEAMS_KERNEL(norm) {
     EACH_RUN (start, team, n) {
         take_run(team, x, stride, start, n, false, values);
         Real terms[ROW_RUN];
-        load_run(team_run(team, scale, operands[1].strides[0], start, n), ROW_RUN, terms);
+        load_group_run(team_run(team, scale, operands[1].strides[0], start, n), ROW_RUN, terms);
         EACH_OF (i, ROW_RUN) {
             values[i] = (values[i] - mean) * factor * terms[i];
         }
         if (centred) {
-            load_run(team_run(team, bias, operands[2].strides[0], start, n), ROW_RUN, terms);
+            load_group_run(team_run(team, bias, operands[2].strides[0], start, n), ROW_RUN, terms);
             EACH_OF (i, ROW_RUN) {
                 values[i] += terms[i];
             }
         }
-        store_run(team_run(team, y, operands[3].strides[last], start, n), ROW_RUN, values);
+        store_group_run(team_run(team, y, operands[3].strides[last], start, n), ROW_RUN, values);
     }
 }
 
@@ -174,8 +174,8 @@ FUNCTION void copy_line(Team team, Elements x, int64_t x_stride, Elements y, int
                         int64_t first, int64_t n) {
     EACH_RUN (start, team, n - first) {
         Real values[ROW_RUN];
-        load_run(team_run(team, x, x_stride, first + start, n), ROW_RUN, values);
-        store_run(team_run(team, y, y_stride, first + start, n), ROW_RUN, values);
+        load_group_run(team_run(team, x, x_stride, first + start, n), ROW_RUN, values);
+        store_group_run(team_run(team, y, y_stride, first + start, n), ROW_RUN, values);
     }
 }
 

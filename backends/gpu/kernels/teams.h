@@ -1,7 +1,7 @@
 /* A group's threads form teams, each of which takes one line of elements. Where neighbouring lines
  * are closer in memory than a line's own elements, neighbouring threads are in different teams. */
 
-#define TEAMS_KERNEL(name) KERNEL_OF_SEVERAL(name, ROW_THREADS, REAL_BITS == 32 ? 3 : 2)
+#define TEAMS_KERNEL(name) KERNEL_OF_SEVERAL(name, ROW_THREADS, REAL_BITS == 64 ? 2 : PLAIN ? 4 : 3)
 
 typedef struct {
     int64_t line; /* past the last line, a team repeats it but has no elements */

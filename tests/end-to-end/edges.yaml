@@ -1,0 +1,33 @@
+# Sizes just past the blocks, tasks and paths of assay's own kernels.
+cases:
+  - name: dots
+    op: matmul
+    m: [1, 2, 5, 7, 32, 33]
+    n: [3, 70]
+    k: 4352
+    beta: [0, 2]
+    b: {order: col, dtype: [f32, f16, bf16, f8e4m3, q8_0, q4_0, q4_K, q6_K, mxfp4]}
+  - {name: long-dots, op: matmul, m: [1, 3], n: [1, 18], k: 70001, b: {order: col, dtype: [f32, f16]}}
+  - {name: pieces, op: dot, dtype: [f32, f64, bf16], n: 400003, x: {step: [1, 2]}}
+  - name: sweeps-and-strips
+    op: matmul
+    dtype: [f32, f64, f16, bf16]
+    m: [1, 3, 4, 5, 13, 24]
+    n: [64, 259, 4101]
+    k: [7, 264, 271]
+    with: [{}, {alpha: -0.5, beta: 2, a: {order: col}}]
+    sample: 150
+  - name: bytes
+    op: matmul
+    dtype: i8
+    data: [default, extreme]
+    with: [{m: 7, n: 261, k: 4099}, {m: 1541, n: 70, k: 67}, {m: 67, n: 1100, k: 513, alpha: -3}]
+    a: {dtype: [i8, u8], order: [row, col]}
+    b: {dtype: [i8, u8], order: [row, col]}
+    c: {order: [row, col]}
+  - {name: direct, op: matmul, batch: [17, 5x41], m: [7, 17], n: [15, 40, 100], k: 23, b: {order: [row, col]}}
+  - {name: lines, op: [sum, max, argmax], dtype: [f32, f16], shape: [2x32833, 7x2101], axis: [0, 1], data: [default, ties]}
+  - {name: transposes, op: copy, dtype: [f32, f64, f16], shape: 259x517, axes: [1, 0], y: {dtype: [f32, bf16]}}
+  - {name: transposed-input, op: add, dtype: [f32, f16], shape: 259x517, a: {order: col}}
+  - {name: shared-heads, op: attention, heads: 12, kv_heads: [2, 12], q_length: 1, kv_length: 300, head_size: 24, causal: [false, true]}
+  - {name: few-pixels, op: conv2d, shape: 1x64x7x7, m: [46, 202], group: [1, 2], kernel_shape: 3, pads: 1}
