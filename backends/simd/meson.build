@@ -12,7 +12,7 @@ if host_machine.cpu_family() == 'x86_64'
   }
 endif
 
-kernel_sources = files('dots.c', 'layers.c', 'map.c', 'matmul.c', 'ops.c', 'product.c', 'reduce.c', 'rows.c',
+kernel_sources = files('attention.c', 'conv.c', 'dots.c', 'map.c', 'matmul.c', 'ops.c', 'product.c', 'reduce.c', 'rows.c',
   'sweeps.c', 'tiles.c', 'view.c')
 builds = []
 foreach set, flags : instruction_sets

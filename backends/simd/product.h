@@ -1,6 +1,7 @@
 /* One product on one thread, blocked for the caches. */
 #pragma once
 
+#include "backends/simd/kernels.h"
 #include "backends/simd/tiles.h"
 
 /* Products with no more rows than this are bound by reading b. */
@@ -24,3 +25,9 @@ Panels product_panels(const Product *product) PER_BUILD(product_panels);
 size_t product_scratch_size(void) PER_BUILD(product_scratch_size);
 
 void product_multiply(const Product *product, void *scratch) PER_BUILD(product_multiply);
+
+/* Scratch memory for a product, and then for this many Real. */
+INLINE Real *scratch_after_product(int64_t count, void **scratch) {
+    *scratch = scratch_memory(product_scratch_size() + (size_t)count * sizeof(Real));
+    return (Real *)*scratch + product_scratch_size() / sizeof(Real);
+}

@@ -48,6 +48,12 @@ INLINE View line_view(const assay_tensor *tensor, int32_t axis, int64_t line) {
                    (Grid){1, tensor->shape[axis], 0, tensor->strides[axis]});
 }
 
+/* The last two of four axes, at one index of the first two. */
+INLINE View plane_of(const assay_tensor *tensor, int64_t first, int64_t second) {
+    return view_of(tensor, first * tensor->strides[0] + second * tensor->strides[1],
+                   grid_of(tensor));
+}
+
 INLINE Real *row_of(Rows rows, int64_t row) {
     return rows.data + row * rows.stride;
 }

@@ -3,8 +3,8 @@
 #include "backends/simd/functions.h"
 
 static double error_of(float got, double value) {
-    if ((double)got == value || got == (float)value || (isnan(got) && isnan(value))) {
-        return signbit(got) == signbit(value) || isnan(got) ? 0 : HUGE_VAL;
+    if (got == (float)value || (isnan(got) && isnan(value))) {
+        return !signbit(got) == !signbit(value) || isnan(got) ? 0 : HUGE_VAL;
     }
     double error = fabs((double)got - value) / ldexp(1, ilogb(fmax(fabs(value), 0x1p-126)) - 23);
     return isnan(error) ? HUGE_VAL : error;

@@ -1,0 +1,68 @@
+/* attention, as products of blocks of queries whose scores stay in cache. */
+#include "backends/simd/ops.h"
+#include "backends/simd/product.h"
+
+enum { MOST_QUERIES = 96, SCORES = 1 << 17 };
+
+/* With one query for each head, the heads that share their keys are the rows of one product. */
+typedef struct {
+    assay_tensor q, y;
+    const assay_tensor *k, *v;
+    Real scale;
+    int64_t past, advance; /* a row sees `advance` more keys than the last */
+    int64_t height, blocks;
+} Attention;
+
+static void attend(const void *context, int64_t index) {
+    const Attention *job = context;
+    int64_t row = index % job->blocks * job->height;
+    int64_t head = index / job->blocks % job->q.shape[1];
+    int64_t member = index / job->blocks / job->q.shape[1];
+    int64_t shared = head / (job->q.shape[1] / job->k->shape[1]);
+    View q = view_block(plane_of(&job->q, member, head), row, job->height, 0, INT64_MAX);
+    View y = view_block(plane_of(&job->y, member, head), row, job->height, 0, INT64_MAX);
+    int64_t seen = row * job->advance + job->past + 1;
+    int64_t keys = least(most(seen + (q.grid.rows - 1) * job->advance, 0), job->k->shape[2]);
+    void *scratch;
+    Rows scores = {.stride = round_up(keys, 2 * LANES) + LANES};
+    scores.data = scratch_after_product(q.grid.rows * scores.stride, &scratch);
+    View weights = view_of_rows(scores, q.grid.rows, keys);
+    View k = view_block(plane_of(job->k, member, shared), 0, keys, 0, INT64_MAX);
+    View v = view_block(plane_of(job->v, member, shared), 0, keys, 0, INT64_MAX);
+    product_multiply(&(Product){q, view_transposed(k), weights, 1, 0}, scratch);
+    for (int64_t i = 0; i < q.grid.rows; i++, seen += job->advance) {
+        Real *line = row_of(scores, i);
+        softmax_row(line, job->scale, least(most(seen, 0), keys), line, keys,
+                    (Ahead){{scratch, 0}, {scratch, 0}});
+    }
+    product_multiply(&(Product){weights, v, y, 1, 0}, scratch);
+}
+
+void run_attention(const Work *work) {
+    const assay_problem *problem = work->problem;
+    const assay_tensor *operands = problem->operands;
+    Attention job = {operands[0],
+                     operands[3],
+                     &operands[1],
+                     &operands[2],
+                     (Real)real_or(problem, "scale", 1),
+                     past_of(problem),
+                     operands[0].shape[2] > 1};
+    if (element_count(&job.y) == 0) {
+        return;
+    }
+    for (assay_tensor *rows = &job.q; job.advance == 0 && rows != NULL;
+         rows = rows == &job.q ? &job.y : NULL) {
+        rows->shape[2] = rows->shape[1] / job.k->shape[1];
+        rows->strides[2] = rows->strides[1];
+        rows->shape[1] = job.k->shape[1];
+        rows->strides[1] *= rows->shape[2];
+    }
+    int64_t keys = job.k->shape[2];
+    job.height = even_part(
+        job.q.shape[2], least(most(SCORES / most(keys, 1), 2 * (int64_t)TILE_ROWS), MOST_QUERIES),
+        TILE_ROWS);
+    job.blocks = divide_up(job.q.shape[2], job.height);
+    run_tasks(job.y.shape[0] * job.y.shape[1] * job.blocks,
+              threads_for(work, element_count(&job.y) * (1 + keys / 8)), attend, &job);
+}
