@@ -26,6 +26,7 @@ typedef struct {
     bool strict;
     double deviations;
     Reporter *reporter;
+    GStringChunk *words; /* of every Past */
 } Comparison;
 
 static void free_past(void *pointer) {
@@ -44,8 +45,8 @@ static Past *past_of(const Comparison *comparison, const json_t *result) {
     return g_hash_table_lookup(comparison->past, key);
 }
 
-static const char *kept(const json_t *result, const char *field) {
-    return g_intern_string(record_text(result, field));
+static const char *kept(const Comparison *comparison, const json_t *result, const char *field) {
+    return g_string_chunk_insert_const(comparison->words, record_text(result, field));
 }
 
 static bool passes(Status status) {
@@ -77,17 +78,19 @@ static bool learn_old(void *context, json_t *record, GError **error) {
         int64_t run = (int64_t)json_array_size(comparison->old_runs);
         Past *past = past_of(comparison, record);
         if (past == NULL) {
-            past = g_memdup2(&(Past){kept(record, "case"), kept(record, "backend"),
-                                     kept(record, "op"), kept(record, "dtype")},
-                             sizeof *past);
+            past = g_memdup2(
+                &(Past){g_string_chunk_insert(comparison->words, record_text(record, "case")),
+                        kept(comparison, record, "backend"), kept(comparison, record, "op"),
+                        kept(comparison, record, "dtype")},
+                sizeof *past);
             g_hash_table_insert(comparison->past, key_of(record), past);
             g_ptr_array_add(comparison->order, past);
         }
         if (past->run < run || passes(past->status)) {
             past->run = run;
             past->status = record_status(record);
-            past->arithmetic = kept(record, "arithmetic");
-            past->reason = kept(record, "reason");
+            past->arithmetic = kept(comparison, record, "arithmetic");
+            past->reason = kept(comparison, record, "reason");
         }
         GArray **figures = figures_for(past, record);
         if (figures != NULL) {
@@ -229,13 +232,15 @@ bool comparison_report(char **paths, double threshold, bool strict, Reporter *re
     g_autoptr(GHashTable) past = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, free_past);
     g_autoptr(GPtrArray) order = g_ptr_array_new();
     g_autoptr(json_t) old_runs = json_array();
+    g_autoptr(GStringChunk) words = g_string_chunk_new(1 << 16);
     Comparison comparison = {past,
                              order,
                              old_runs,
                              true,
                              .threshold = threshold,
                              .strict = strict,
-                             .reporter = reporter};
+                             .reporter = reporter,
+                             .words = words};
     for (; paths[1] != NULL; paths++) {
         if (!results_load(*paths, learn_old, &comparison, error) ||
             !check_finished(&comparison, *paths, error)) {

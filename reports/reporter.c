@@ -40,7 +40,8 @@ static Reporter *open_all(char **paths, bool live, const char *kept, int64_t siz
             return NULL;
         }
         output.resumed = *path == kept;
-        output.draft = (Draft){reporter->digest, g_string_new(NULL), json_object()};
+        output.draft = (Draft){reporter->digest, g_string_new(NULL), json_object(),
+                               g_hash_table_new(NULL, NULL)};
         g_array_append_val(reporter->outputs, output);
     }
     for (guint i = 0; live && i < reporter->outputs->len; i++) {
@@ -148,6 +149,7 @@ void reporter_free(Reporter *reporter) {
         }
         g_string_free(output->draft.text, TRUE);
         json_decref(output->draft.notes);
+        g_hash_table_unref(output->draft.names);
     }
     g_array_unref(reporter->outputs);
     digest_free(reporter->digest);

@@ -40,6 +40,7 @@ static bool preempt(void *context, const Origin *origin, Verdict *verdict) {
            known_skips(campaign->known, instance, &origin->subject->item, verdict);
 }
 
+/* After the first error, records are dropped. */
 static bool report(Campaign *campaign, json_t *taken) {
     g_autoptr(json_t) record = taken;
     return campaign->error == NULL && reporter_add(campaign->reporter, record, &campaign->error);

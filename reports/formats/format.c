@@ -1,6 +1,6 @@
 #include "reports/formats/format.h"
 
-#include <inttypes.h>
+#include "harness/base/random.h"
 
 static void add_line(Draft *draft, json_t *record) {
     record_append(draft->text, record);
@@ -33,8 +33,8 @@ bool format_check_paths(char **paths, GError **error) {
 }
 
 char *draft_unique_name(Draft *draft, const char *name) {
-    g_autofree char *key = g_strconcat("name ", name, NULL);
-    int64_t count = record_count(draft->notes, key) + 1;
-    json_object_set_new_nocheck(draft->notes, key, json_integer(count));
-    return count == 1 ? g_strdup(name) : g_strdup_printf("%s #%" PRId64, name, count);
+    void *key = GSIZE_TO_POINTER(random_key_of(name, strlen(name)));
+    size_t count = GPOINTER_TO_SIZE(g_hash_table_lookup(draft->names, key)) + 1;
+    g_hash_table_insert(draft->names, key, GSIZE_TO_POINTER(count));
+    return count == 1 ? g_strdup(name) : g_strdup_printf("%s #%zu", name, count);
 }

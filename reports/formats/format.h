@@ -6,7 +6,8 @@
 typedef struct {
     const Digest *digest; /* of the records so far, the latest included */
     GString *text;
-    json_t *notes; /* an object for the format's own use */
+    json_t *notes;     /* an object for the format's own use */
+    GHashTable *names; /* how often each hash of a name has come */
 } Draft;
 
 typedef struct {

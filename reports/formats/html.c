@@ -27,6 +27,18 @@ static json_t *index_of(json_t *words, const char *word) {
     return json_object_get(words, word);
 }
 
+/* Without a '<', nothing in the data can end its element. */
+static void append_data(GString *text, const json_t *value) {
+    g_autoptr(GString) data = g_string_new(NULL);
+    record_append(data, value);
+    for (const char *next = data->str; *next != '\0';) {
+        size_t length = strcspn(next, "<");
+        g_string_append(g_string_append_len(text, next, (gssize)length),
+                        next[length] == '<' ? "\\u003c" : "");
+        next += length + (next[length] == '<');
+    }
+}
+
 static void add(Draft *draft, json_t *record) {
     if (!record_is(record, "result")) {
         return;
@@ -48,7 +60,7 @@ static void add(Draft *draft, json_t *record) {
     }
     json_array_append_new(row, rare);
     g_string_append(draft->text, draft->text->len > 0 ? ",\n" : "");
-    record_append(draft->text, row);
+    append_data(draft->text, row);
 }
 
 static json_t *overview(const Draft *draft) {
@@ -78,26 +90,19 @@ static json_t *overview(const Draft *draft) {
 
 static void finish(Draft *draft) {
     g_autoptr(json_t) head = overview(draft);
-    g_autoptr(GString) data = g_string_new("[");
-    record_append(data, head);
-    g_string_append_printf(data, ",[%s]]", draft->text->str);
-    g_string_printf(draft->text,
+    g_autoptr(GString) start = g_string_new(NULL);
+    g_string_printf(start,
                     "<!DOCTYPE html>\n<html lang=\"en\"><head><meta charset=\"utf-8\">\n"
                     "<meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n"
                     "<meta http-equiv=\"Content-Security-Policy\" content=\"default-src 'none'; "
                     "style-src 'unsafe-inline'; script-src 'unsafe-inline'\">\n"
                     "<title>assay report</title>\n<style>\n%s</style></head>\n<body><noscript>This "
                     "report needs JavaScript.</noscript>\n"
-                    "<script type=\"application/json\" id=\"data\">",
+                    "<script type=\"application/json\" id=\"data\">[",
                     page_style);
-    /* Without a '<', nothing in the data can end its element. */
-    for (const char *next = data->str; *next != '\0';) {
-        size_t length = strcspn(next, "<");
-        g_string_append(g_string_append_len(draft->text, next, (gssize)length),
-                        next[length] == '<' ? "\\u003c" : "");
-        next += length + (next[length] == '<');
-    }
-    g_string_append_printf(draft->text, "</script>\n<script>\n%s%s%s</script></body></html>\n",
+    append_data(start, head);
+    g_string_prepend(draft->text, g_string_append(start, ",[")->str);
+    g_string_append_printf(draft->text, "]]</script>\n<script>\n%s%s%s</script></body></html>\n",
                            widgets_script, charts_script, page_script);
 }
 

@@ -12,6 +12,8 @@ static cublasHandle_t handle;
 float *bare_place(float *values, size_t count) {
     void *buffer = NULL;
     g_assert_true(handle != NULL || cublasCreate(&handle) == CUBLAS_STATUS_SUCCESS);
+    g_assert_true(cublasSetMathMode(handle, CUBLAS_MATH_DISALLOW_REDUCED_PRECISION_REDUCTION) ==
+                  CUBLAS_STATUS_SUCCESS);
     g_assert_true(cudaMalloc(&buffer, count * sizeof *values) == cudaSuccess);
     g_assert_true(cudaMemcpy(buffer, values, count * sizeof *values, cudaMemcpyHostToDevice) ==
                   cudaSuccess);
@@ -19,8 +21,10 @@ float *bare_place(float *values, size_t count) {
 }
 
 void bare_multiply(int size, const float *a, const float *b, float *c) {
-    g_assert_true(cublasSgemm(handle, CUBLAS_OP_N, CUBLAS_OP_N, size, size, size, &(float){1}, b,
-                              size, a, size, &(float){0}, c, size) == CUBLAS_STATUS_SUCCESS);
+    g_assert_true(cublasGemmEx(handle, CUBLAS_OP_N, CUBLAS_OP_N, size, size, size, &(float){1}, b,
+                               CUDA_R_32F, size, a, CUDA_R_32F, size, &(float){0}, c, CUDA_R_32F,
+                               size, CUBLAS_COMPUTE_32F,
+                               CUBLAS_GEMM_DEFAULT) == CUBLAS_STATUS_SUCCESS);
 }
 
 void bare_wait(void) {
