@@ -109,7 +109,7 @@ static void multiply_sweeping(const Product *product, Panels panels, Scratch *sc
     Sweep sweep = {panels.rows, .c = panels.c, .alpha = product->alpha, .beta = product->beta};
     Rows a = {0};
     int64_t start = 0;
-    for (; start + SWEEP_DEPTH <= panels.depth; start += SWEEP_DEPTH, sweep.beta = 1) {
+    for (; start + SWEEP_DEPTH <= panels.depth; start += SWEEP_DEPTH) {
         if (start % BLOCK == 0) {
             View part = view_block(product->a, 0, panels.rows, start, BLOCK);
             a = view_read(&part, (Rows){scratch->a, BLOCK});
@@ -119,6 +119,7 @@ static void multiply_sweeping(const Product *product, Panels panels, Scratch *sc
         }
         sweep.b = view_block(product->b, start, SWEEP_DEPTH, 0, INT64_MAX);
         multiply_by_sweep(&sweep);
+        sweep.beta = 1;
     }
     panels.depth -= start;
     multiply_streaming(&(Product){view_block(product->a, 0, panels.rows, start, SWEEP_DEPTH),

@@ -101,7 +101,7 @@ INLINE Result reduce_run(int32_t mode, const Job *job, View line, int64_t first,
         for (int64_t j = 0; j < steps * step; j += step) {
             UNROLLED
             for (int64_t i = 0; i < SIDE_BY_SIDE; i++) {
-                fetch_soon(values + i * apart + j, 4 * FETCH_DISTANCE);
+                fetch_soon(values + i * apart + j, 4 * (int64_t)FETCH_DISTANCE);
                 take(mode, &tallies[i], vector_load(values + i * apart + j),
                      positions + (Lane)(i * apart + j), job->scale);
             }

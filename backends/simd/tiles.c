@@ -132,6 +132,7 @@ INLINE void multiply_rows(const Panels *panels, Tile tile) {
         for (tile.column = 0; tile.column < panels->columns; tile.column += TILE_COLUMNS) {
             uint64_t last = (uint64_t)least(panels->columns - tile.column, TILE_COLUMNS) - 1;
             tile.tail = (int64_t)(last % LANE_COUNT) + 1;
+            /* NOLINTNEXTLINE(clang-analyzer-core.CallAndMessage): a tall tile is never wide */
             tiles[rows - 1][last / LANE_COUNT](panels, &tile);
             tile.b += panels->b_strip;
         }
