@@ -120,14 +120,14 @@ INLINE Vector exp_parts(Vector x, Vector *n) {
                               0.49999997F);
 }
 
-/* BOUND_exp */
+/* 1.05 ulps, at -59.9162979. */
 INLINE Vector vector_exp(Vector x) {
     Vector n;
     Vector part = exp_parts(at_least(vector_of(-105), at_most(vector_of(89), x)), &n);
     return scaled(part + 1, n);
 }
 
-/* BOUND_tanh */
+/* 2.61 ulps, at -0.062424507. */
 INLINE Vector vector_tanh(Vector x) {
     Vector n;
     Vector part = exp_parts(2 * at_most(vector_of(10), vector_fabs(x)), &n);
@@ -136,7 +136,7 @@ INLINE Vector vector_tanh(Vector x) {
     return (Vector)((Lanes)(less_one / (less_one + 2)) | ((Lanes)x & SIGN_BITS));
 }
 
-/* BOUND_erf */
+/* 7.32 ulps, at -3.76657939. */
 INLINE Vector vector_erf(Vector x) {
     Vector size = vector_fabs(x);
     Vector z = size * size;
@@ -148,7 +148,7 @@ INLINE Vector vector_erf(Vector x) {
     return (Vector)((Lanes)value | ((Lanes)x & SIGN_BITS));
 }
 
-/* x is 2^n (1 + m), with m from -1/3 to 1/3. BOUND_log */
+/* x is 2^n (1 + m), with m from -1/3 to 1/3. 1.18 ulps, at 0.683659494. */
 INLINE Vector vector_log(Vector x) {
 #if VECTOR_BITS == 512
     Vector mantissa = _mm512_getmant_ps(x, _MM_MANT_NORM_1_2, _MM_MANT_SIGN_nan);

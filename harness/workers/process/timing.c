@@ -134,13 +134,15 @@ void timing_sample(const Module *module, const assay_problem *problem, void *pla
     g_autoptr(GArray) extents = footprint_extents(&footprint);
     Sample sample = {module, problem, plan, request, extents, &reply->message};
     host_move_to(timing->processor);
-    /* A device is still busy with the call that warms up when its clock starts, or the clock would
-     * count the time that the first launch takes to reach it. */
+    /* A device is still busy with the calls that warm up when its clock starts, or the clock would
+     * count the time that the first launches take to reach it. */
     bool flying = timing->warms && !timing->restores && has_clock(module->backend);
     assay_status status = timing->warms ? restore_output(&sample) : ASSAY_OK;
-    if (status == ASSAY_OK && timing->warms) {
-        status = flying ? module->backend->run(module->self, problem, plan, &reply->message)
-                        : time_calls(&sample, 1, &(double){0});
+    for (int64_t call = 0; flying && call < timing->calls && status == ASSAY_OK; call++) {
+        status = module->backend->run(module->self, problem, plan, &reply->message);
+    }
+    if (status == ASSAY_OK && timing->warms && !flying) {
+        status = time_calls(&sample, 1, &(double){0});
     }
     int64_t together = timing->restores || timing->cold ? 1 : timing->calls;
     double seconds = 0;
