@@ -32,8 +32,13 @@ static void attend(const void *context, int64_t index) {
     product_multiply(&(Product){q, view_transposed(k), weights, 1, 0}, scratch);
     for (int64_t i = 0; i < q.grid.rows; i++, seen += job->advance) {
         Real *line = row_of(scores, i);
-        softmax_row(line, job->scale, least(most(seen, 0), keys), line, keys,
-                    (Ahead){{scratch, 0}, {scratch, 0}});
+        int64_t visible = least(most(seen, 0), keys);
+        Real factor =
+            softmax_terms(line, job->scale, visible, line, (Ahead){{scratch, 0}, {scratch, 0}});
+        for (int64_t j = 0; j < visible; j += LANES) {
+            vector_store(line + j, factor * vector_load(line + j));
+        }
+        memset(line + visible, 0, (size_t)(keys - visible) * sizeof *line);
     }
     product_multiply(&(Product){weights, v, y, 1, 0}, scratch);
 }

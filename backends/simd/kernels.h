@@ -9,7 +9,8 @@ typedef struct {
     int32_t mode;
     int32_t threads;
     bool has_vnni;
-    void *plan; /* of a product */
+    bool streams; /* the output past the caches, which it would not fit */
+    void *plan;   /* of a product */
 } Work;
 
 typedef void Kernel(const Work *work);

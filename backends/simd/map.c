@@ -2,12 +2,13 @@
 #include "backends/common/walk.h"
 #include "backends/simd/functions.h"
 #include "backends/simd/ops.h"
+#include "backends/simd/transpose.h"
 #include "backends/simd/unpack.h"
 #include "backends/simd/view.h"
 
 #include <stdlib.h>
 
-enum { BLOCK_ELEMENTS = 4096, TRANSPOSED_SIDE = 256 };
+enum { BLOCK_ELEMENTS = 4096, LONG_BLOCK_ELEMENTS = 1 << 16, TRANSPOSED_SIDE = 256 };
 
 /* Neighbouring elements of one plain type. Unless that is Real, they make whole vectors. */
 typedef struct {
@@ -16,6 +17,7 @@ typedef struct {
     char *y;
     int64_t count;
     Real alpha;
+    bool streams;
 } Row;
 
 typedef void RowFunction(const Row *row);
@@ -25,6 +27,7 @@ typedef struct {
     Walk walk;
     RowFunction *function;
     Real alpha;
+    bool streams, transposing;
     int64_t height, width;
     int64_t down, across; /* blocks in a grid */
 } Job;
@@ -44,15 +47,17 @@ typedef Vector Formula(Vector a, Vector b, Real alpha);
 
 INLINE void map_row(Formula *formula, assay_dtype dtype, const Row *row) {
     const Row own = *row;
+    const bool streams = own.streams && can_stream(dtype, own.y);
     for (int64_t j = 0; j < own.count; j += LANES) {
         fetch_soon(own.a, j * plain_size(dtype) + FETCH_DISTANCE);
         fetch_soon(own.b, j * plain_size(dtype) + FETCH_DISTANCE);
-        fetch_soon(own.y, j * plain_size(dtype) + FETCH_DISTANCE);
+        fetch_soon(streams ? own.a : own.y, j * plain_size(dtype) + FETCH_DISTANCE);
         int64_t left = own.count - j;
         if (dtype != REAL_DTYPE || left >= LANES) {
-            vector_write(dtype, own.y, j, LANES,
-                         formula(vector_read(dtype, own.a, j, LANES),
-                                 vector_read(dtype, own.b, j, LANES), own.alpha));
+            vector_put(dtype, own.y, j,
+                       formula(vector_read(dtype, own.a, j, LANES),
+                               vector_read(dtype, own.b, j, LANES), own.alpha),
+                       streams);
         } else {
             vector_write(dtype, own.y, j, left,
                          formula(vector_load_or((const Real *)(const void *)own.a + j, left, 1),
@@ -80,6 +85,7 @@ static View block_of(const Job *job, int32_t operand, int64_t index) {
     View grid = view_of(&job->problem->operands[operand],
                         walk_offset(&job->walk, operand, index / (job->down * job->across)),
                         walk_grid(&job->walk, operand));
+    grid.streams = job->streams;
     return view_block(grid, index / job->across % job->down * job->height, job->height,
                       index % job->across * job->width, job->width);
 }
@@ -94,11 +100,18 @@ static Rows spare_block(const Job *job, int32_t which) {
 static void copy_block(const void *job, int64_t index) {
     View x = block_of(job, 0, index);
     View y = block_of(job, 1, index);
-    if (view_is_rows(&y)) {
+    View turned = view_transposed(x);
+    bool transposing = ((const Job *)job)->transposing;
+    if (transposing && y.streams && VECTOR_BITS == 512 && view_is_rows(&turned) &&
+        view_is_rows(&y) && can_stream(REAL_DTYPE, view_address(&y)) &&
+        y.grid.row_stride % LANES == 0) {
+        rows_transpose(view_rows(&y), view_rows(&turned), x.grid.columns, x.grid.rows,
+                       TRANSPOSE_STREAMED);
+    } else if (view_is_rows(&y) && (transposing || !y.streams)) {
         view_load(&x, view_rows(&y));
-        return;
+    } else {
+        view_store(&y, view_read(&x, spare_block(job, 0)));
     }
-    view_store(&y, view_read(&x, spare_block(job, 0)));
 }
 
 /* The views are a, b and y. */
@@ -109,7 +122,8 @@ static void map_rows(const Job *job, const View *views, int64_t count) {
             const View *view = &views[operand];
             rows[operand] = view_address(view) + view_bytes(view, i * view->grid.row_stride);
         }
-        job->function(&(Row){views[2].dtype, rows[0], rows[1], rows[2], count, job->alpha});
+        job->function(
+            &(Row){views[2].dtype, rows[0], rows[1], rows[2], count, job->alpha, views[2].streams});
     }
 }
 
@@ -138,27 +152,41 @@ static void map_block(const void *context, int64_t index) {
     }
     Rows results = view_target(&y, spare_block(job, 0));
     views[2] = view_of_rows(results, y.grid.rows, y.grid.columns);
+    views[2].streams = y.streams && view_is_rows(&y);
     map_rows(job, views, y.grid.columns);
     view_finish(&y, results);
 }
 
+static void take_block(const void *context, int64_t index) {
+    const Job *job = context;
+    (job->function != NULL ? map_block : copy_block)(job, index);
+    if (job->streams) {
+        end_streaming();
+    }
+}
+
 static void run_blocks(const Work *work, RowFunction *function) {
     const assay_problem *problem = work->problem;
-    Job job = {problem, walk_of(problem), function, (Real)real_or(problem, "alpha", 1)};
+    Job job = {problem, walk_of(problem), function, (Real)real_or(problem, "alpha", 1),
+               work->streams};
     Grid x = walk_grid(&job.walk, 0);
     int64_t grids = walk_grid_count(&job.walk);
     if (grids == 0) {
         return;
     }
-    bool transposing = x.row_stride != 0 && llabs(x.row_stride) < llabs(x.column_stride);
-    int64_t side = transposing ? least(x.rows, TRANSPOSED_SIDE) : 1;
-    int64_t elements = most(side * TRANSPOSED_SIDE, BLOCK_ELEMENTS);
+    job.transposing = x.row_stride != 0 && llabs(x.row_stride) < llabs(x.column_stride);
+    int64_t side = job.transposing ? least(x.rows, TRANSPOSED_SIDE) : 1;
+    /* Streaming ends with a wait for memory, so its blocks are long unless they are staged. */
+    bool long_blocks = job.streams && is_all_of_type(problem, output_of(problem)->dtype) &&
+                       is_plain(output_of(problem)->dtype);
+    int64_t elements =
+        most(side * TRANSPOSED_SIDE, long_blocks ? LONG_BLOCK_ELEMENTS : BLOCK_ELEMENTS);
     job.width = least(x.columns, elements / side);
     job.height = least(x.rows, elements / job.width);
     job.down = divide_up(x.rows, job.height);
     job.across = divide_up(x.columns, job.width);
     run_tasks(grids * job.down * job.across, threads_for(work, element_count(output_of(problem))),
-              function != NULL ? map_block : copy_block, &job);
+              take_block, &job);
 }
 
 void run_copy(const Work *work) {

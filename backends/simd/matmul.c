@@ -2,6 +2,7 @@
 #include "backends/simd/bytes.h"
 #include "backends/simd/ops.h"
 #include "backends/simd/product.h"
+#include "backends/simd/transpose.h"
 
 #include <stdlib.h>
 
@@ -82,7 +83,7 @@ static void multiply_directly(const void *context, int64_t index) {
         if (!view_is_rows(&job->first.b)) {
             Rows columns = {panels.b.data, b->column_stride};
             panels.b = (Rows){turned, b->columns};
-            rows_transpose(panels.b, columns, b->columns, panels.depth);
+            rows_transpose(panels.b, columns, b->columns, panels.depth, TRANSPOSE_NEAR);
         }
         multiply_by_tiles(&panels);
     }

@@ -28,6 +28,6 @@ typedef struct {
     Stream x, y;
 } Ahead;
 
-/* The softmax of the first `visible` of n elements, and then zeros. `y` may be `x`. */
-void softmax_row(const Real *x, Real scale, int64_t visible, Real *y, int64_t n, Ahead ahead)
-    PER_BUILD(softmax_row);
+/* The softmax of n elements, but for the factor that it returns. `terms` may be `x`. */
+Real softmax_terms(const Real *x, Real scale, int64_t n, Real *terms, Ahead ahead)
+    PER_BUILD(softmax_terms);

@@ -1,6 +1,7 @@
 /* Ops that take one line at a time: softmax, the norms, rope and gather. */
 #include "backends/simd/functions.h"
 #include "backends/simd/ops.h"
+#include "backends/simd/unpack.h"
 #include "backends/simd/view.h"
 
 enum { TASK_ELEMENTS = 1 << 15, SIDE_BY_SIDE = 4 };
@@ -25,6 +26,7 @@ typedef struct {
     const Work *work;
     int64_t lines, lines_per_task;
     void (*take)(Line *line);
+    bool streams;
 } Job;
 
 INLINE const Real *read_line(View line, Real *spare) {
@@ -65,16 +67,19 @@ static void take_lines(const void *context, int64_t task) {
          line.index++) {
         line.x = line_view(x, last, problem->operands[1].is_index ? 0 : line.index);
         line.y = line_view(y, last, line.index);
+        line.y.streams = job->streams;
         line.ahead = (Ahead){stream_after(&line.x, x), stream_after(&line.y, y)};
+        line.ahead.y.step = line.y.streams ? 0 : line.ahead.y.step;
         job->take(&line);
         line.row = line.row + 1 < rows ? line.row + 1 : 0;
     }
+    end_streaming();
 }
 
-static void run_lines(const Work *work, void (*take)(Line *line)) {
+static void run_lines(const Work *work, void (*take)(Line *line), bool streams) {
     const assay_tensor *y = output_of(work->problem);
     int64_t n = most(y->shape[y->rank - 1], 1);
-    Job job = {work, element_count(y) / n, divide_up(TASK_ELEMENTS, n), take};
+    Job job = {work, element_count(y) / n, divide_up(TASK_ELEMENTS, n), take, streams};
     run_tasks(divide_up(job.lines, job.lines_per_task), threads_for(work, element_count(y)),
               take_lines, &job);
 }
@@ -109,42 +114,90 @@ INLINE void fetch_next(Ahead *ahead) {
     } while (false)
 
 /* A NaN need not be the largest, since it reaches the sum. */
-void softmax_row(const Real *x, Real scale, int64_t visible, Real *y, int64_t n, Ahead ahead) {
+Real softmax_terms(const Real *x, Real scale, int64_t n, Real *terms, Ahead ahead) {
     Vector largest = vector_of((Real)-HUGE_VAL);
-    JOIN_ROW(largest, at_least, scale * v, x, visible, x[0]);
+    JOIN_ROW(largest, at_least, scale * v, x, n, x[0]);
     Vector sums = {0};
     int64_t j = 0;
-    for (; j + LANES <= visible; j += LANES) {
+    for (; j + LANES <= n; j += LANES) {
         fetch_next(&ahead);
         Vector term = vector_exp(scale * vector_load(x + j) - largest);
-        vector_store(y + j, term);
+        vector_store(terms + j, term);
         sums += term;
     }
-    Vector last = {0};
-    if (j < visible) {
-        fetch_next(&ahead);
-        last = vector_exp(scale * vector_load_or(x + j, visible - j, x[j]) - largest);
-        sums += vector_choose(first_lanes(visible - j), last, (Vector){0});
+    if (j < n) {
+        Vector term = vector_exp(scale * vector_load_or(x + j, n - j, x[j]) - largest);
+        vector_store_part(terms + j, term, n - j);
+        sums += vector_choose(first_lanes(n - j), term, (Vector){0});
     }
-    if (visible < n) {
-        memset(y + visible, 0, (size_t)(n - visible) * sizeof *y);
+
+    return 1 / vector_sum(sums);
+}
+
+/* (x - mean) factor, times a scale and plus a bias where there are any. */
+typedef struct {
+    const Real *x, *scale, *bias;
+    Real mean, factor;
+} Affine;
+
+INLINE Vector affine_at(const Affine *affine, int64_t j, int64_t count) {
+    Vector value = (vector_read(REAL_DTYPE, (const char *)affine->x, j, count) - affine->mean) *
+                   affine->factor;
+    if (affine->scale != NULL) {
+        value *= vector_read(REAL_DTYPE, (const char *)affine->scale, j, count);
     }
-    Real factor = 1 / vector_sum(sums);
-    for (int64_t i = 0; i < j; i += LANES) {
-        vector_store(y + i, factor * vector_load(y + i));
+    return affine->bias != NULL
+               ? value + vector_read(REAL_DTYPE, (const char *)affine->bias, j, count)
+               : value;
+}
+
+INLINE void write_as(assay_dtype dtype, char *target, int64_t n, bool streams, Affine affine,
+                     Ahead ahead) {
+    int64_t j = streams ? least(elements_to_align(dtype, target), n) : 0;
+    streams = streams && can_stream(dtype, target + j * plain_size(dtype));
+    if (j > 0) {
+        vector_write(dtype, target, 0, j, affine_at(&affine, 0, j));
     }
-    if (j < visible) {
-        vector_store_part(y + j, factor * last, visible - j);
+    for (; j + LANES <= n; j += LANES) {
+        if (affine.scale != NULL) { /* a softmax has fetched its next line already */
+            fetch_next(&ahead);
+        }
+        vector_put(dtype, target, j, affine_at(&affine, j, LANES), streams);
+    }
+    if (j < n) {
+        vector_write(dtype, target, j, n - j, affine_at(&affine, j, n - j));
+    }
+}
+
+#define WRITE_AS(type)                                                                             \
+    if (dtype == (type)) {                                                                         \
+        write_as(type, target, n, streams, affine, ahead);                                         \
+    }
+
+/* The first n elements. */
+INLINE void write_line(const View *y, int64_t n, Affine affine, Ahead ahead, Real *spare) {
+    bool in_place = is_plain(y->dtype) && y->grid.column_stride == 1;
+    bool streams = in_place && y->streams;
+    assay_dtype dtype = in_place ? y->dtype : REAL_DTYPE;
+    char *target = in_place ? view_address(y) : (char *)spare;
+    EACH_PLAIN_TYPE(WRITE_AS)
+    if (!in_place) {
+        View part = view_block(*y, 0, 1, 0, n);
+        view_store(&part, (Rows){spare, 0});
     }
 }
 
 static void softmax_line(Line *line) {
     int64_t visible = least(most(line->row + line->past + 1, 0), line->n);
-    Rows y = view_target(&line->y, (Rows){line->spare[0], 0});
-    softmax_row(read_line(line->x, line->spare[0]), (Real)line->scalar, visible, y.data, line->n,
-                line->ahead);
-
-    view_finish(&line->y, y);
+    Real *terms = view_target(&line->y, (Rows){line->spare[0], 0}).data;
+    Real factor = softmax_terms(read_line(line->x, line->spare[0]), (Real)line->scalar, visible,
+                                terms, line->ahead);
+    write_line(&line->y, visible, (Affine){terms, .factor = factor}, line->ahead, line->spare[0]);
+    if (visible < line->n) {
+        View part = view_block(line->y, 0, 1, visible, INT64_MAX);
+        view_store(&part,
+                   (Rows){memset(line->spare[0], 0, (size_t)part.grid.columns * sizeof *terms), 0});
+    }
 }
 
 static void norm_line(Line *line) {
@@ -164,27 +217,18 @@ static void norm_line(Line *line) {
     Vector squares = {0};
     JOIN_ROW(squares, vector_add, (v - mean) * (v - mean), x, n, mean[0]);
     Real factor = (Real)(1 / sqrt((double)squares[0] / (double)n + line->scalar));
-    Rows y = view_target(&line->y, (Rows){line->spare[0], 0});
-    const Real *scale = line->weights[0];
-    const Real *bias = line->weights[1];
-
-    int64_t j = 0;
-    for (; j + LANES <= n; j += LANES) {
-        fetch_next(&ahead);
-        Vector value = (vector_load(x + j) - mean) * factor * vector_load(scale + j);
-        vector_store(y.data + j, centred ? value + vector_load(bias + j) : value);
-    }
-    if (j < n) {
-        Vector value =
-            (vector_load_part(x + j, n - j) - mean) * factor * vector_load_part(scale + j, n - j);
-        vector_store_part(y.data + j, centred ? value + vector_load_part(bias + j, n - j) : value,
-                          n - j);
-    }
-    view_finish(&line->y, y);
+    write_line(&line->y, n, (Affine){x, line->weights[0], line->weights[1], mean[0], factor}, ahead,
+               line->spare[0]);
 }
 
+/* Streaming does not pay where lines often end within a cache line, nor in softmax's short last
+ * pass. */
 void run_rows(const Work *work) {
-    run_lines(work, work->mode == ROWS_SOFTMAX ? softmax_line : norm_line);
+    const assay_tensor *y = output_of(work->problem);
+    uintptr_t bytes = (uintptr_t)(y->shape[y->rank - 1] * y->element_size);
+    bool whole = (bytes | (uintptr_t)y->data) % CACHE_LINE == 0 || bytes >= 8192;
+    bool softmax = work->mode == ROWS_SOFTMAX;
+    run_lines(work, softmax ? softmax_line : norm_line, work->streams && whole && !softmax);
 }
 
 INLINE void turn_pairs(const Real *restrict x, const Real *cosines, const Real *sines,
@@ -212,7 +256,7 @@ static void rope_line(Line *line) {
 }
 
 void run_rope(const Work *work) {
-    run_lines(work, rope_line);
+    run_lines(work, rope_line, false);
 }
 
 static int64_t picked(const assay_problem *problem, int32_t axis, int64_t at) {
@@ -242,5 +286,5 @@ static void gather_line(Line *line) {
 }
 
 void run_gather(const Work *work) {
-    run_lines(work, gather_line);
+    run_lines(work, gather_line, false);
 }

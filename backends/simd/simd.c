@@ -82,6 +82,8 @@ static assay_status query(void *self, const assay_problem *problem, assay_arithm
     return lower(problem, &lowered, message);
 }
 
+enum { STREAMED_BYTES = 32 << 20 };
+
 typedef struct {
     Kernel *kernel;
     Work steps[MOST_STEPS];
@@ -106,9 +108,12 @@ static assay_status prepare(void *self, const assay_problem *problem, void **pla
         return ASSAY_UNSUPPORTED;
     }
     const Build *build = lowered->wide ? chosen->wide : chosen->narrow;
+    const assay_tensor *output = output_of(problem);
+    bool streams = element_count(output) * output->element_size >= STREAMED_BYTES &&
+                   !problem->in_place && lowered->steps->operand_count <= problem->operand_count;
     own->kernel = build->kernels[lowered->family];
     for (int32_t step = 0; step < MOST_STEPS; step++) {
-        own->steps[step] = (Work){&lowered->steps[step], lowered->mode, threads, has_vnni};
+        own->steps[step] = (Work){&lowered->steps[step], lowered->mode, threads, has_vnni, streams};
     }
     if (lowered->family == FAMILY_PRODUCT) {
         own->steps[0].plan = build->plan_product(own->steps);

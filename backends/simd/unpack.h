@@ -72,7 +72,10 @@ INLINE void copy_halves(void *target, const void *source, int64_t count) {
     memcpy(target, source, 2 * (size_t)count);
 }
 
-INLINE Halves to_bf16(Vector vector) {
+INLINE Halves narrowed(assay_dtype dtype, Vector vector) {
+    if (dtype == ASSAY_F16) {
+        return TO_F16(vector);
+    }
     Words bits = (Words)vector;
     Vector rounded = vector_choose(is_nan(vector), (Vector)(bits | 0x400000U),
                                    (Vector)(bits + 0x7fffU + (bits >> 16 & 1U)));
@@ -98,7 +101,7 @@ INLINE void vector_write(assay_dtype dtype, char *elements, int64_t index, int64
     void *target = elements + index * plain_size(dtype);
 #if UNPACKS
     if (dtype != REAL_DTYPE) {
-        Halves halves = dtype == ASSAY_F16 ? TO_F16(vector) : to_bf16(vector);
+        Halves halves = narrowed(dtype, vector);
         copy_halves(target, &halves, count);
         return;
     }
@@ -108,6 +111,47 @@ INLINE void vector_write(assay_dtype dtype, char *elements, int64_t index, int64
     } else {
         vector_store_part(target, vector, count);
     }
+}
+
+/* Whether vectors that are written from there on can go straight to memory, which spares reading
+ * the lines that they replace. Whoever streams calls `end_streaming` before another thread reads.
+ */
+INLINE bool can_stream(assay_dtype dtype, const void *target) {
+#if VECTOR_BITS > 128
+    return (uintptr_t)target % (uintptr_t)(LANES * plain_size(dtype)) == 0;
+#else
+    (void)dtype, (void)target;
+    return false;
+#endif
+}
+
+INLINE int64_t elements_to_align(assay_dtype dtype, const void *target) {
+    return (int64_t)(-(uintptr_t)target / (uintptr_t)plain_size(dtype) % LANE_COUNT);
+}
+
+INLINE void vector_put(assay_dtype dtype, char *elements, int64_t index, Vector vector,
+                       bool streams) {
+#if VECTOR_BITS > 128
+    void *target = elements + index * plain_size(dtype);
+    if (streams && dtype == REAL_DTYPE) {
+        __asm__("vmovntps %1, %0" : "=m"(*(Vector *)target) : "v"(vector));
+        return;
+    }
+#if UNPACKS
+    if (streams) {
+        __asm__("vmovntps %1, %0" : "=m"(*(Halves *)target) : "v"(narrowed(dtype, vector)));
+        return;
+    }
+#endif
+#endif
+    (void)streams;
+    vector_write(dtype, elements, index, LANES, vector);
+}
+
+INLINE void end_streaming(void) {
+#if VECTOR_BITS > 128
+    _mm_sfence();
+#endif
 }
 
 /* A unit is a block, or one vector of a plain type. It is unpacked in groups. */

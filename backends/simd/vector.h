@@ -5,7 +5,7 @@
 
 #include <math.h>
 
-#if defined(__AVX2__)
+#if defined(__x86_64__)
 #include <immintrin.h>
 #endif
 
@@ -71,6 +71,16 @@ INLINE void fetch_soon(const void *base, int64_t bytes) {
 /* The largest size up to `limit` that cuts `size` into equal parts, as a multiple of `unit`. */
 INLINE int64_t even_part(int64_t size, int64_t limit, int64_t unit) {
     return size <= limit ? size : round_up(divide_up(size, divide_up(size, limit)), unit);
+}
+
+/* A row-major block of Real. */
+typedef struct {
+    Real *data;
+    int64_t stride;
+} Rows;
+
+INLINE Real *row_of(Rows rows, int64_t row) {
+    return rows.data + row * rows.stride;
 }
 
 typedef Real Vector __attribute__((vector_size(VECTOR_BITS / 8)));

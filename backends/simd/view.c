@@ -1,5 +1,6 @@
 #include "backends/simd/view.h"
 
+#include "backends/simd/transpose.h"
 #include "backends/simd/unpack.h"
 
 #include <stdlib.h>
@@ -24,6 +25,14 @@ INLINE int64_t move_units(assay_dtype dtype, bool storing, const View *view, int
     int64_t count = view->grid.columns;
     int64_t done = 0;
     if (is_plain(dtype)) {
+        if (storing && view->streams && count >= 4 * LANES) {
+            done = elements_to_align(dtype, elements);
+            move_vector(dtype, true, elements, values, 0, done);
+            for (bool streams = can_stream(dtype, elements + done * plain_size(dtype));
+                 done + LANES <= count; done += LANES) {
+                vector_put(dtype, elements, done, vector_load(values + done), streams);
+            }
+        }
         for (; done + LANES <= count; done += LANES) {
             move_vector(dtype, storing, elements, values, done, LANES);
         }
@@ -111,49 +120,6 @@ static void store_rows(const View *view, Rows source) {
     move_rows(true, view, source);
 }
 
-INLINE void transpose_square(Rows target, Rows source, int64_t rows, int64_t columns) {
-    Vector square[LANE_COUNT];
-    UNROLLED
-    for (int64_t i = 0; i < LANES; i++) {
-        const Real *row = source.data + least(i, rows - 1) * source.stride;
-        square[i] = columns == LANES ? vector_load(row) : vector_load_part(row, columns);
-    }
-    vectors_transpose(square);
-    UNROLLED
-    for (int64_t j = 0; j < LANES; j++) {
-        if (j < columns && rows == LANES) {
-            vector_store(target.data + j * target.stride, square[j]);
-        } else if (j < columns) {
-            vector_store_part(target.data + j * target.stride, square[j], rows);
-        }
-    }
-}
-
-/* `source` has up to LANES rows. If they are `far`, the next band is fetched, and its place. */
-INLINE void transpose_band(Rows target, Rows source, int64_t rows, int64_t columns, bool far) {
-    for (int64_t column = 0; column < columns; column += LANES) {
-        Rows to = {target.data + column * target.stride, target.stride};
-        Rows from = {source.data + column, source.stride};
-        for (int64_t i = 0; far && i < LANES; i++) {
-            fetch_soon(row_of(to, i), 2 * (int64_t)CACHE_LINE);
-            fetch_soon(row_of(from, i), LANES * from.stride * (int64_t)sizeof(Real));
-        }
-        if (rows == LANES && column + LANES <= columns) {
-            transpose_square(to, from, LANES, LANES);
-        } else {
-            transpose_square(to, from, rows, least(columns - column, LANES));
-        }
-    }
-}
-
-void rows_transpose(Rows target, Rows source, int64_t rows, int64_t columns) {
-    for (int64_t row = 0; row < rows; row += LANES) {
-        transpose_band((Rows){target.data + row, target.stride},
-                       (Rows){row_of(source, row), source.stride}, least(rows - row, LANES),
-                       columns, false);
-    }
-}
-
 static bool runs_down_columns(const Grid *grid) {
     return grid->rows > 1 &&
            (grid->columns == 1 ||
@@ -174,8 +140,9 @@ void view_load(const View *view, Rows target) {
                 source = (Rows){staged[0], STAGED_LENGTH};
                 load_rows(&band, source);
             }
-            transpose_band((Rows){target.data + row * target.stride + column, target.stride},
-                           source, band.grid.rows, band.grid.columns, view_is_rows(&band));
+            rows_transpose((Rows){target.data + row * target.stride + column, target.stride},
+                           source, band.grid.rows, band.grid.columns,
+                           view_is_rows(&band) ? TRANSPOSE_FAR : TRANSPOSE_NEAR);
         }
     }
 }

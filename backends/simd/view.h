@@ -11,13 +11,8 @@ typedef struct {
     int32_t block_bits;
     Grid grid;
     int64_t first; /* the offset of its first element */
+    bool streams;  /* as it is stored to */
 } View;
-
-/* A row-major block of Real. */
-typedef struct {
-    Real *data;
-    int64_t stride;
-} Rows;
 
 INLINE View view_of(const assay_tensor *tensor, int64_t offset, Grid grid) {
     return (View){tensor->data,
@@ -54,10 +49,6 @@ INLINE View plane_of(const assay_tensor *tensor, int64_t first, int64_t second) 
                    grid_of(tensor));
 }
 
-INLINE Real *row_of(Rows rows, int64_t row) {
-    return rows.data + row * rows.stride;
-}
-
 /* The block that starts at a row and column, cut off at the view's edges. */
 INLINE View view_block(View view, int64_t row, int64_t rows, int64_t column, int64_t columns) {
     view.first += row * view.grid.row_stride + column * view.grid.column_stride;
@@ -81,10 +72,6 @@ INLINE Rows view_rows(const View *view) {
 }
 
 void view_load(const View *view, Rows target) PER_BUILD(view_load);
-
-/* The sizes are those of `source`. */
-void rows_transpose(Rows target, Rows source, int64_t rows, int64_t columns)
-    PER_BUILD(rows_transpose);
 
 /* Rounds once, to nearest even. */
 void view_store(const View *view, Rows source) PER_BUILD(view_store);

@@ -2,6 +2,7 @@
 
 #include "harness/base/host.h"
 
+#include <pthread.h>
 #include <stdlib.h>
 
 enum { SMALLEST_SET = 16 << 10, LARGEST_SET = 512 << 20, SET_RATIO = 2, TRIES = 6, CHAINS = 12 };
@@ -89,8 +90,9 @@ double calibration_seconds(void) {
 
 typedef struct {
     size_t size; /* for each thread; 0 for arithmetic */
+    pthread_barrier_t together;
     GMutex lock;
-    double rate;
+    double rates[TRIES]; /* of all the threads at once */
 } Probe;
 
 static void probe_host(int64_t thread, void *context) {
@@ -98,8 +100,8 @@ static void probe_host(int64_t thread, void *context) {
     host_move_to((int32_t)thread);
     char *memory = g_aligned_alloc0(MAX(probe->size, 1), 1, 64);
     memset(memory, 1, probe->size);
-    double best = 0;
     for (int32_t try = 0; try < TRIES; try++) {
+        pthread_barrier_wait(&probe->together);
         double start = host_seconds();
         double done = 0;
         while (host_seconds() < start + TRY_SECONDS) {
@@ -108,12 +110,12 @@ static void probe_host(int64_t thread, void *context) {
                                         : multiply_add(4096);
             }
         }
-        best = fmax(best, done / (host_seconds() - start));
+        double rate = done / (host_seconds() - start);
+        g_mutex_lock(&probe->lock);
+        probe->rates[try] += rate;
+        g_mutex_unlock(&probe->lock);
     }
     g_aligned_free(memory);
-    g_mutex_lock(&probe->lock);
-    probe->rate += best;
-    g_mutex_unlock(&probe->lock);
 }
 
 /* What the backend says it uses, or else all there are. */
@@ -137,8 +139,14 @@ static double measure(Worker *worker, bool wide, size_t size) {
     int32_t threads = threads_of(worker->instance);
     Probe probe = {size / (size_t)threads / 256 * 256};
     probe.size += size > 0 && probe.size == 0 ? 256 : 0;
+    pthread_barrier_init(&probe.together, NULL, (unsigned)threads);
     parallel_each(threads, probe_host, &probe);
-    return wide ? probe.rate / 2 : probe.rate;
+    pthread_barrier_destroy(&probe.together);
+    double best = 0;
+    for (int32_t try = 0; try < TRIES; try++) {
+        best = fmax(best, probe.rates[try]);
+    }
+    return wide ? best / 2 : best;
 }
 
 GHashTable *ceilings_new(void) {

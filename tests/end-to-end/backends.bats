@@ -22,6 +22,14 @@ each_isa() {
 }
 
 # bats test_tags=long
+@test "simd passes where it streams its output past the caches" {
+    mapfile -t instances < <(each_isa)
+    run -0 assay run "${instances[@]}" --strict \
+        -e 'op: [add, rms_norm], data: random, with: [{shape: 4001x2099}, {dtype: bf16, shape: 4100x4096}]' \
+        -e 'op: copy, data: exact, shape: 2064x4099, with: [{axes: [1, 0]}, {x: {dtype: f16}, y: {pad: 1}}]'
+}
+
+# bats test_tags=long
 @test "simd passes the conformance suite in each instruction set" {
     mapfile -t instances < <(each_isa)
     run -0 assay run conformance "${instances[@]}" -o r.jsonl
