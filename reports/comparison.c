@@ -1,9 +1,7 @@
 #include "reports/comparison.h"
 
-#include "harness/judge/arithmetic.h"
+#include "reports/arithmetic.h"
 #include "reports/results_file.h"
-
-#include <math.h>
 
 /* What the old runs say of one case on one backend. The latest run that has it gives its verdict,
  * which is a failure if any of that run's passes failed. */

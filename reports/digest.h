@@ -16,7 +16,6 @@ typedef struct {
 
 Digest *digest_new(void);
 void digest_free(Digest *digest);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(Digest, digest_free)
 
 /* True if the record is the first failure of its kind. */
 bool digest_add(Digest *digest, json_t *record);

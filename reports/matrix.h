@@ -1,4 +1,4 @@
-/* The table of ops and dtypes by backend, on the console. */
+/* The table of ops and dtypes by backend. */
 #pragma once
 
 #include "reports/tally.h"

@@ -2,6 +2,8 @@
 
 #include "harness/base/text.h"
 
+#include <math.h>
+
 const char *const status_names[STATUS_COUNT + 1] = {
     "pass", "fail", "crash", "timeout", "error", "unsupported", "known", "fixed",
 };
@@ -53,6 +55,10 @@ json_t *record_string(const char *text) {
     }
     g_autofree char *valid = g_utf8_make_valid(text, -1);
     return json_string_nocheck(valid);
+}
+
+json_t *record_positive(double value) {
+    return value > 0 && isfinite(value) ? json_real(value) : json_null();
 }
 
 static int append(const char *part, size_t size, void *text) {

@@ -30,5 +30,8 @@ const json_t *record_backend(const json_t *run, const char *label);
 /* A JSON string for any bytes; null for NULL. */
 json_t *record_string(const char *text);
 
+/* null unless it is positive and finite. */
+json_t *record_positive(double value);
+
 /* Appends any JSON value, on one line. */
 void record_append(GString *text, const json_t *value);

@@ -1,13 +1,11 @@
 #include "reports/reporter.h"
 
-#include "reports/console.h"
 #include "reports/formats/format.h"
 #include "reports/progress.h"
 #include "reports/terminal.h"
 
 #include <errno.h>
 #include <fcntl.h>
-#include <string.h>
 #include <unistd.h>
 
 typedef struct {
@@ -55,8 +53,8 @@ static Reporter *open_all(char **paths, bool live, const char *kept, int64_t siz
     return g_steal_pointer(&reporter);
 }
 
-Reporter *reporter_open(char **paths, GError **error) {
-    return open_all(paths, false, NULL, 0, error);
+Reporter *reporter_open(char **paths) {
+    return open_all(paths, false, NULL, 0, NULL);
 }
 
 Reporter *reporter_resume(char **paths, const char *kept, int64_t size, GError **error) {

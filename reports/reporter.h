@@ -6,7 +6,7 @@
 typedef struct Reporter Reporter;
 
 /* No file is touched until the end, and each is replaced whole or not at all. */
-Reporter *reporter_open(char **paths, GError **error);
+Reporter *reporter_open(char **paths);
 
 /* For a live run, which shows progress, and empties its files at once if all can be opened. It goes
  * on after the first `size` bytes of the results at `kept`, which it reports but does not write

@@ -21,7 +21,8 @@ double statistics_median(double *values, int64_t count) {
     return (values[(count - 1) / 2] + values[count / 2]) / 2;
 }
 
-double statistics_spread(double *values, int64_t count) {
+/* An estimate of the standard deviation that outliers do not move. Overwrites the values. */
+static double statistics_spread(double *values, int64_t count) {
     double median = statistics_median(values, count);
     for (int64_t i = 0; i < count; i++) {
         values[i] = fabs(values[i] - median);
@@ -40,7 +41,8 @@ static double chance_within(int64_t freedom, double angle) {
     return freedom % 2 == 0 ? sin(angle) * sum : (angle + sin(angle) * sum) / G_PI_2;
 }
 
-double statistics_t(int64_t freedom, double chance) {
+/* The value that Student's t exceeds, on either side, with this chance. */
+static double statistics_t(int64_t freedom, double chance) {
     double low = 0;
     double high = G_PI_2;
     for (int32_t step = 0; step < 40; step++) {

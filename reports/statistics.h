@@ -10,12 +10,6 @@ typedef struct {
 /* Sorts the values. There must be at least one. */
 double statistics_median(double *values, int64_t count);
 
-/* An estimate of the standard deviation that outliers do not move. Overwrites the values. */
-double statistics_spread(double *values, int64_t count);
-
-/* The value that Student's t exceeds, on either side, with this chance. */
-double statistics_t(int64_t freedom, double chance);
-
 /* The median, within Yuen's interval for the mean of the middle 60%, which misses with the given
  * chance. Sorts the values. With fewer than three, the interval is infinite. */
 Interval statistics_interval(double *values, int64_t count, double chance);

@@ -152,7 +152,7 @@ int64_t counts_failures(const Counts *counts) {
            counts->of[STATUS_ERROR];
 }
 
-int64_t counts_total(const Counts *counts) {
+static int64_t counts_total(const Counts *counts) {
     int64_t total = 0;
     for (Status status = 0; status < STATUS_COUNT; status++) {
         total += counts->of[status];

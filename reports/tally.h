@@ -56,7 +56,7 @@ char *tally_decisions(const Tally *tally);
 
 Counts tally_cell(const Row *row, guint column);
 int64_t counts_failures(const Counts *counts);
-int64_t counts_total(const Counts *counts);
 
-/* The exit status. Unless it is 0, a sentence for each cause is added to `causes`. */
+/* The exit status. A sentence is added to `causes` for each cause of status 2, and for what
+ * `--strict` fails. */
 int tally_conclude(const Tally *tally, GString *causes);

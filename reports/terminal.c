@@ -5,7 +5,6 @@
 #include "reports/tables.h"
 
 #include <inttypes.h>
-#include <string.h>
 
 enum { MOST_GROUPS = 40, MOST_GAPS = 24 };
 

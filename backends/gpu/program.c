@@ -32,22 +32,29 @@ Variant variant_of(const assay_problem *problem, bool wide) {
  * another, so each gets long runs, which become vector instructions. */
 Tiling tiling_for(bool gpu, Variant variant) {
     bool wide = variant_is_wide(variant);
+    int32_t own = wide ? 4 : 8;
     if (gpu) {
-        return (Tiling){16,
-                        16,
-                        wide ? 4 : 8,
-                        wide ? 4 : 8,
-                        16,
-                        16,
-                        8,
-                        wide ? 32 : 64,
-                        wide                     ? 4
-                        : variant == VARIANT_F32 ? 8
-                                                 : 16,
-                        8,
-                        wide ? 8 : 16};
+        return (Tiling){.threads_down = 16,
+                        .threads_across = 16,
+                        .own_rows = own,
+                        .own_columns = own,
+                        .naive_side = 16,
+                        .map_thread_bits = 8,
+                        .map_side = wide ? 32 : 64,
+                        .map_run = variant == VARIANT_ANY_IN_F32 ? 16 : own,
+                        .row_thread_bits = 8,
+                        .row_run = 2 * own};
     }
-    return (Tiling){16, 2, 4, wide ? 16 : 32, 128, 8, 5, 32, 2, 0, 2};
+    return (Tiling){.threads_down = 16,
+                    .threads_across = 2,
+                    .own_rows = 4,
+                    .own_columns = 4 * own,
+                    .naive_side = 8,
+                    .map_thread_bits = 5,
+                    .map_side = 32,
+                    .map_run = 2,
+                    .row_thread_bits = 0,
+                    .row_run = 2};
 }
 
 #define AS_IS(constant)                                                                            \
@@ -89,8 +96,6 @@ char *program_source(KernelFile file, bool gpu, Variant variant) {
         {"THREADS_ACROSS", tiling.threads_across},
         {"OWN_ROWS", tiling.own_rows},
         {"OWN_COLUMNS", tiling.own_columns},
-
-        {"TILE_DEPTH", tiling.tile_depth},
 
         {"NAIVE_SIDE", tiling.naive_side},
         {"MAP_THREAD_BITS", tiling.map_thread_bits},

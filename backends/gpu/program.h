@@ -27,7 +27,7 @@ typedef enum {
 typedef struct {
     int32_t threads_down, threads_across; /* of a group that multiplies */
     int32_t own_rows, own_columns;        /* of c, in each thread's registers */
-    int32_t tile_depth;
+
     int32_t naive_side;
     int32_t map_thread_bits, map_side, map_run; /* of a group that takes a tile of a walk */
     int32_t row_thread_bits, row_run;           /* of a group that takes lines */

@@ -1,6 +1,7 @@
 /* attention, as products of blocks of queries whose scores stay in cache. */
 #include "backends/simd/ops.h"
 #include "backends/simd/product.h"
+#include "backends/simd/rows.h"
 
 enum { MOST_QUERIES = 96, SCORES = 1 << 17 };
 
@@ -24,7 +25,7 @@ static void attend(const void *context, int64_t index) {
     int64_t seen = row * job->advance + job->past + 1;
     int64_t keys = least(most(seen + (q.grid.rows - 1) * job->advance, 0), job->k->shape[2]);
     void *scratch;
-    Rows scores = {.stride = round_up(keys, 2 * LANES) + LANES};
+    Rows scores = {.stride = odd_lines(keys)};
     scores.data = scratch_after_product(q.grid.rows * scores.stride, &scratch);
     View weights = view_of_rows(scores, q.grid.rows, keys);
     View k = view_block(plane_of(job->k, member, shared), 0, keys, 0, INT64_MAX);

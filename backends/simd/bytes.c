@@ -132,7 +132,7 @@ void bytes_multiply(const View *a, const View *b, const View *c, int32_t alpha) 
             int64_t quads = divide_up(part.grid.columns, QUAD);
             Panels panels = {part.grid.rows,
                              .depth = quads,
-                             .a = {scratch->a, round_up(quads, LINE) | LINE},
+                             .a = {scratch->a, odd_lines(quads)},
                              .b = {scratch->b, TILE_COLUMNS},
                              .a_step = 1,
                              .b_strip = quads * TILE_COLUMNS,

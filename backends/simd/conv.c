@@ -104,7 +104,7 @@ static void convolve(const void *context, int64_t index) {
     int64_t taps = job->w->shape[2] * job->w->shape[3];
     View block = view_block(plane_of(job->y, member, first), row, job->height, column, job->width);
     int64_t pixels = block.grid.rows * block.grid.columns;
-    int64_t stride = round_up(pixels, 2 * LANES) + LANES;
+    int64_t stride = odd_lines(pixels);
     void *scratch;
     Rows columns = {
         scratch_after_product((channels * taps + maps) * stride + maps * channels * taps, &scratch),

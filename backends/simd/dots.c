@@ -1,6 +1,6 @@
 #include "backends/simd/dots.h"
 
-#include "backends/simd/unpack.h"
+#include "backends/simd/blocks.h"
 
 /* One pass over a few columns of b, for a few rows of a. */
 typedef struct {

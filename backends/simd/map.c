@@ -2,8 +2,8 @@
 #include "backends/common/walk.h"
 #include "backends/simd/functions.h"
 #include "backends/simd/ops.h"
+#include "backends/simd/plain.h"
 #include "backends/simd/transpose.h"
-#include "backends/simd/unpack.h"
 #include "backends/simd/view.h"
 
 #include <stdlib.h>
@@ -92,7 +92,7 @@ static View block_of(const Job *job, int32_t operand, int64_t index) {
 
 /* One of two. */
 static Rows spare_block(const Job *job, int32_t which) {
-    int64_t stride = job->width < TRANSPOSED_SIDE ? job->width : round_up(job->width, LINE) | LINE;
+    int64_t stride = job->width < TRANSPOSED_SIDE ? job->width : odd_lines(job->width);
     int64_t size = round_up(job->height * stride, LINE);
     return (Rows){(Real *)scratch_memory(2 * (size_t)size * sizeof(Real)) + which * size, stride};
 }

@@ -17,17 +17,3 @@ Kernel run_rope PER_BUILD(run_rope);
 Kernel run_attention PER_BUILD(run_attention);
 Kernel run_conv PER_BUILD(run_conv);
 Kernel run_gather PER_BUILD(run_gather);
-
-/* Memory to fetch while a line is worked on: so many bytes for each vector. */
-typedef struct {
-    const char *next;
-    int64_t step;
-} Stream;
-
-typedef struct {
-    Stream x, y;
-} Ahead;
-
-/* The softmax of n elements, but for the factor that it returns. `terms` may be `x`. */
-Real softmax_terms(const Real *x, Real scale, int64_t n, Real *terms, Ahead ahead)
-    PER_BUILD(softmax_terms);

@@ -39,9 +39,8 @@ size_t product_scratch_size(void) {
     return sizeof(Scratch);
 }
 
-/* An odd number of lines spreads the rows over the cache's sets. */
 static Rows spare_rows(Real *memory, const View *view) {
-    return (Rows){memory, round_up(view->grid.columns, 2 * (int64_t)LINE) + LINE};
+    return (Rows){memory, odd_lines(view->grid.columns)};
 }
 
 /* Into strips of TILE_COLUMNS, in the order in which b lies in memory. */

@@ -1,88 +1,10 @@
-/* Ops that take one line at a time: softmax, the norms, rope and gather. */
+#include "backends/simd/rows.h"
+
 #include "backends/simd/functions.h"
 #include "backends/simd/ops.h"
-#include "backends/simd/unpack.h"
-#include "backends/simd/view.h"
+#include "backends/simd/plain.h"
 
-enum { TASK_ELEMENTS = 1 << 15, SIDE_BY_SIDE = 4 };
-
-/* What a task knows of its lines. */
-typedef struct {
-    const assay_problem *problem;
-    int32_t mode;
-    int64_t n;
-    double scalar; /* the scale, or epsilon */
-    int64_t past;
-    bool interleaved;
-    Real *spare[4];         /* scratch rows of length n */
-    const Real *weights[2]; /* a norm's scale and bias, once they are read */
-    /* The current line of the first input and of the output, and its row in its matrix. */
-    View x, y;
-    int64_t index, row;
-    Ahead ahead;
-} Line;
-
-typedef struct {
-    const Work *work;
-    int64_t lines, lines_per_task;
-    void (*take)(Line *line);
-    bool streams;
-} Job;
-
-INLINE const Real *read_line(View line, Real *spare) {
-    return view_read(&line, (Rows){spare, 0}).data;
-}
-
-/* The next line, or a later one if lines are short. */
-INLINE Stream stream_after(const View *line, const assay_tensor *tensor) {
-    if (line->grid.column_stride != 1) {
-        return (Stream){line->data, 0};
-    }
-    int64_t bytes = view_bytes(line, tensor->rank > 1 ? tensor->strides[tensor->rank - 2] : 0);
-    bytes *= bytes < FETCH_DISTANCE / 4 ? 16 : bytes < FETCH_DISTANCE ? 4 : 1;
-    return (Stream){view_address(line) + bytes, view_bytes(line, LANES)};
-}
-
-static void take_lines(const void *context, int64_t task) {
-    const Job *job = context;
-    const assay_problem *problem = job->work->problem;
-    const assay_tensor *x = &problem->operands[0];
-    const assay_tensor *y = output_of(problem);
-    int32_t last = y->rank - 1;
-    Line line = {problem,
-                 job->work->mode,
-                 y->shape[last],
-                 real_or(problem, "epsilon", real_or(problem, "scale", 1)),
-                 past_of(problem),
-                 is_chosen(problem, "interleaved", "true"),
-                 .index = task * job->lines_per_task};
-    size_t stride = (size_t)round_up(line.n, LANES);
-    line.spare[0] = scratch_memory(COUNT_OF(line.spare) * stride * sizeof(Real));
-    for (size_t i = 1; i < COUNT_OF(line.spare); i++) {
-        line.spare[i] = line.spare[i - 1] + stride;
-    }
-    int64_t rows = last > 0 ? y->shape[last - 1] : 1;
-    line.row = line.index % rows;
-    for (int64_t end = least(line.index + job->lines_per_task, job->lines); line.index < end;
-         line.index++) {
-        line.x = line_view(x, last, problem->operands[1].is_index ? 0 : line.index);
-        line.y = line_view(y, last, line.index);
-        line.y.streams = job->streams;
-        line.ahead = (Ahead){stream_after(&line.x, x), stream_after(&line.y, y)};
-        line.ahead.y.step = line.y.streams ? 0 : line.ahead.y.step;
-        job->take(&line);
-        line.row = line.row + 1 < rows ? line.row + 1 : 0;
-    }
-    end_streaming();
-}
-
-static void run_lines(const Work *work, void (*take)(Line *line), bool streams) {
-    const assay_tensor *y = output_of(work->problem);
-    int64_t n = most(y->shape[y->rank - 1], 1);
-    Job job = {work, element_count(y) / n, divide_up(TASK_ELEMENTS, n), take, streams};
-    run_tasks(divide_up(job.lines, job.lines_per_task), threads_for(work, element_count(y)),
-              take_lines, &job);
-}
+enum { SIDE_BY_SIDE = 4 };
 
 INLINE void fetch_next(Ahead *ahead) {
     fetch_soon(ahead->x.next, 0);
@@ -113,7 +35,8 @@ INLINE void fetch_next(Ahead *ahead) {
         FOLD(total, join, 1)                                                                       \
     } while (false)
 
-/* A NaN need not be the largest, since it reaches the sum. */
+/* A NaN need not be the largest, since it reaches the sum. Each product is rounded as the largest
+ * was, or the difference of two huge ones could overflow exp. */
 Real softmax_terms(const Real *x, Real scale, int64_t n, Real *terms, Ahead ahead) {
     Vector largest = vector_of((Real)-HUGE_VAL);
     JOIN_ROW(largest, at_least, scale * v, x, n, x[0]);
@@ -121,12 +44,12 @@ Real softmax_terms(const Real *x, Real scale, int64_t n, Real *terms, Ahead ahea
     int64_t j = 0;
     for (; j + LANES <= n; j += LANES) {
         fetch_next(&ahead);
-        Vector term = vector_exp(scale * vector_load(x + j) - largest);
+        Vector term = vector_exp(in_register(scale * vector_load(x + j)) - largest);
         vector_store(terms + j, term);
         sums += term;
     }
     if (j < n) {
-        Vector term = vector_exp(scale * vector_load_or(x + j, n - j, x[j]) - largest);
+        Vector term = vector_exp(in_register(scale * vector_load_or(x + j, n - j, x[j])) - largest);
         vector_store_part(terms + j, term, n - j);
         sums += vector_choose(first_lanes(n - j), term, (Vector){0});
     }
@@ -229,62 +152,4 @@ void run_rows(const Work *work) {
     bool whole = (bytes | (uintptr_t)y->data) % CACHE_LINE == 0 || bytes >= 8192;
     bool softmax = work->mode == ROWS_SOFTMAX;
     run_lines(work, softmax ? softmax_line : norm_line, work->streams && whole && !softmax);
-}
-
-INLINE void turn_pairs(const Real *restrict x, const Real *cosines, const Real *sines,
-                       Real *restrict y, int64_t pairs, int64_t step, int64_t apart) {
-    for (int64_t i = 0; i < pairs; i++) {
-        y[i * step] = x[i * step] * cosines[i] - x[i * step + apart] * sines[i];
-        y[i * step + apart] = x[i * step + apart] * cosines[i] + x[i * step] * sines[i];
-    }
-}
-
-static void rope_line(Line *line) {
-    const assay_problem *problem = line->problem;
-    int64_t pairs = problem->operands[1].shape[1];
-    const Real *x = read_line(line->x, line->spare[0]);
-    const Real *cosines = read_line(line_view(&problem->operands[1], 1, line->row), line->spare[1]);
-    const Real *sines = read_line(line_view(&problem->operands[2], 1, line->row), line->spare[2]);
-    Rows y = view_target(&line->y, (Rows){line->spare[3], 0});
-    if (line->interleaved) {
-        turn_pairs(x, cosines, sines, y.data, pairs, 2, 1);
-    } else {
-        turn_pairs(x, cosines, sines, y.data, pairs, 1, pairs);
-    }
-    memcpy(y.data + 2 * pairs, x + 2 * pairs, (size_t)(line->n - 2 * pairs) * sizeof *x);
-    view_finish(&line->y, y);
-}
-
-void run_rope(const Work *work) {
-    run_lines(work, rope_line, false);
-}
-
-static int64_t picked(const assay_problem *problem, int32_t axis, int64_t at) {
-    const assay_tensor *indices = &problem->operands[1];
-    int64_t index = ((const int32_t *)indices->data)[at * indices->strides[0]];
-    return index < 0 ? index + problem->operands[0].shape[axis] : index;
-}
-
-static void gather_line(Line *line) {
-    const assay_problem *problem = line->problem;
-    const assay_tensor *x = &problem->operands[0];
-    int64_t index = line->index;
-    int32_t picking = axis_of(problem);
-    for (int32_t axis = x->rank - 2; axis >= 0; index /= output_of(problem)->shape[axis--]) {
-        int64_t at = index % output_of(problem)->shape[axis];
-        line->x.first += (axis == picking ? picked(problem, axis, at) : at) * x->strides[axis];
-    }
-    Rows y = view_target(&line->y, (Rows){line->spare[0], 0});
-    if (picking < x->rank - 1) {
-        view_load(&line->x, y);
-    }
-    for (int64_t j = 0; picking == x->rank - 1 && j < line->n; j++) {
-        View element = view_block(line->x, 0, 1, picked(problem, picking, j), 1);
-        view_load(&element, (Rows){y.data + j, 0});
-    }
-    view_finish(&line->y, y);
-}
-
-void run_gather(const Work *work) {
-    run_lines(work, gather_line, false);
 }

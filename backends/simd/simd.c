@@ -28,10 +28,8 @@ static bool has_avx512(void) {
     return __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512dq") &&
            __builtin_cpu_supports("avx512vl");
 }
-#elif defined(__aarch64__)
-#define CHOICES "neon|baseline"
 #else
-#define CHOICES "baseline"
+#define CHOICES "neon|baseline"
 #endif
 extern const Build build_baseline_32, build_baseline_64;
 
@@ -40,7 +38,7 @@ static const InstructionSet instruction_sets[] = {
 #if defined(__x86_64__)
     {"avx512", has_avx512, &build_avx512_32, &build_avx512_64},
     {"avx2", has_avx2, &build_avx2_32, &build_avx2_64},
-#elif defined(__aarch64__)
+#else
     {"neon", always, &build_baseline_32, &build_baseline_64}, /* every AArch64 has it */
 #endif
     {"baseline", always, &build_baseline_32, &build_baseline_64},

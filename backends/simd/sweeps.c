@@ -1,6 +1,6 @@
 #include "backends/simd/sweeps.h"
 
-#include "backends/simd/unpack.h"
+#include "backends/simd/plain.h"
 
 INLINE void sweep_vector(assay_dtype dtype, int64_t rows, const Sweep *sweep, const char *b,
                          int64_t column, int64_t count) {

@@ -1,6 +1,6 @@
 #include "backends/simd/transpose.h"
 
-#include "backends/simd/unpack.h"
+#include "backends/simd/plain.h"
 
 INLINE void transpose_square(Rows target, Rows source, int64_t rows, int64_t columns,
                              bool streams) {

@@ -68,6 +68,11 @@ INLINE void fetch_soon(const void *base, int64_t bytes) {
     __builtin_prefetch((const char *)base + bytes);
 }
 
+/* A stride for rows of n. An odd number of cache lines spreads them over the cache's sets. */
+INLINE int64_t odd_lines(int64_t n) {
+    return round_up(n, LINE) | LINE;
+}
+
 /* The largest size up to `limit` that cuts `size` into equal parts, as a multiple of `unit`. */
 INLINE int64_t even_part(int64_t size, int64_t limit, int64_t unit) {
     return size <= limit ? size : round_up(divide_up(size, divide_up(size, limit)), unit);
@@ -125,10 +130,13 @@ INLINE Lanes is_nan(Vector x) {
     return x != same;
 }
 
-/* Stops the compiler from loading it again for each use, or putting its work off. */
+/* Stops the compiler from loading it again for each use, or fusing what made it with what follows.
+ */
 INLINE Vector in_register(Vector vector) {
 #if defined(__x86_64__)
     __asm__("" : "+v"(vector));
+#else
+    __asm__("" : "+w"(vector));
 #endif
     return vector;
 }

@@ -1,7 +1,7 @@
 #include "backends/simd/view.h"
 
+#include "backends/simd/blocks.h"
 #include "backends/simd/transpose.h"
-#include "backends/simd/unpack.h"
 
 #include <stdlib.h>
 

@@ -45,6 +45,12 @@ cases:
     with: [{is_causal: false}, {is_causal: true, past: [0, 0, 1, 13, -2]}]
     sample: 350
 
+  - name: huge-scores         # scale * x fused with the subtraction of its own rounded maximum
+    dtype: [f32, f64]
+    with:
+      - {op: softmax, scale: 0.3, x: {values: [[1e10, 3, 7], [-1e30, -1e30, -1e30]]}}
+      - {op: attention, scale: 0.3, q: {values: [[[[1e5]]]]}, k: {values: [[[[1e5], [1]]]]}, v: {values: [[[[1], [2]]]]}}
+
   - name: norm-parameters     # epsilon inside the root, and weights with strides of their own
     op: [rms_norm, layer_norm]
     shape: [4x5, 3x67]

@@ -78,6 +78,10 @@ char *text_shell_word(const char *word) {
                                                               : g_shell_quote(word);
 }
 
+int32_t text_boolean(const char *word) {
+    return text_find(word, (const char *[]){"false", "true", "no", "yes", "off", "on", NULL}) % 2;
+}
+
 void text_append_integer(GString *text, int64_t value) {
     char digits[24];
     g_string_append_len(text, digits,

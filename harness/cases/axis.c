@@ -126,10 +126,10 @@ static bool parse_list(const Key *key, const Node *node, Value *value, GError **
 
 static bool parse_choice(const char *const *choices, const char *kind, const char *word,
                          Value *value, GError **error) {
-    static const char *const yaml_booleans[] = {"no", "yes", "off", "on", NULL};
+
     value->integer = text_find(word, choices);
     if (value->integer < 0 && strcmp(choices[0], "false") == 0) {
-        value->integer = text_find(word, yaml_booleans) % 2;
+        value->integer = text_boolean(word);
     }
     if (value->integer < 0) {
         text_unknown(error, kind, word, choices);

@@ -199,7 +199,7 @@ static void draw_case(const void *context, int64_t index, Case *item) {
     do {
         op = ops[random_below(&random, op_count)];
         /* Products have the most paths. */
-        op = drawing->ops->len == 0 && random_one_in(&random, 5) ? op_table[0] : op;
+        op = drawing->ops->len == 0 && random_one_in(&random, 5) ? op_named("matmul", NULL) : op;
         dtype = draw_dtype(&random, drawing->dtypes);
     } while (!op_takes_dtype(op, dtype));
     double factor = random_one_in(&random, LARGE_ODDS) ? LARGE_FACTOR : 1;

@@ -32,7 +32,7 @@ static bool add_ops_within(const AxisReader *reader, const Node *with, GPtrArray
     return true;
 }
 
-static const Node *find_in_either(const Node *defaults, const Node *entry, const char *key) {
+const Node *entry_find(const Node *defaults, const Node *entry, const char *key) {
     return node_find(entry, key) != NULL ? node_find(entry, key) : node_find(defaults, key);
 }
 
@@ -42,8 +42,8 @@ bool entry_find_ops(const AxisReader *reader, const Node *defaults, const Node *
         return document_fail(reader->document, entry, reader->error,
                              "an entry is a map, such as {op: matmul, m: 8, n: 8, k: 3}");
     }
-    if (!add_ops(reader, find_in_either(defaults, entry, "op"), ops) ||
-        !add_ops_within(reader, find_in_either(defaults, entry, "with"), ops)) {
+    if (!add_ops(reader, entry_find(defaults, entry, "op"), ops) ||
+        !add_ops_within(reader, entry_find(defaults, entry, "with"), ops)) {
         return false;
     }
     for (int32_t i = 0; ops->len == 0 && i < entry->count; i++) {
@@ -144,8 +144,9 @@ static Space *read_alternatives(const AxisReader *reader, const Op *op, const No
             valid &= node_find(map, entry_keys[j]) == NULL;
         }
         if (!valid) {
-            (void)document_fail(reader->document, map, reader->error,
-                                "'with' lists maps of case keys, without name, tags or sample");
+            (void)document_fail(
+                reader->document, map, reader->error,
+                "'with' lists maps of case keys, without name, tags, sample or weight");
             return NULL;
         }
         if (names_op(map, op)) {
@@ -193,6 +194,6 @@ Space *entry_read(const AxisReader *reader, const Op *op, const Node *defaults, 
         }
         space_add(product, axis);
     }
-    const Node *with = find_in_either(defaults, entry, "with");
+    const Node *with = entry_find(defaults, entry, "with");
     return with == NULL || add_with(reader, op, with, product) ? g_steal_pointer(&product) : NULL;
 }

@@ -3,6 +3,9 @@
 
 #include "harness/cases/axis.h"
 
+/* The entry's own value of a key, or else that of the defaults, or NULL. */
+const Node *entry_find(const Node *defaults, const Node *entry, const char *key);
+
 /* Appends the ops that the entry names, at its top or in `with`, each once. */
 bool entry_find_ops(const AxisReader *reader, const Node *defaults, const Node *entry,
                     GPtrArray *ops);

@@ -80,7 +80,7 @@ static bool add_tags(Suite *suite, const AxisReader *reader, const Node *names, 
 /* `count` stays as it is if neither the entry nor the defaults have the key. */
 static bool read_count(const AxisReader *reader, const Node *defaults, const Node *entry,
                        const char *key, int64_t *count) {
-    const Node *node = node_find(node_find(entry, key) != NULL ? entry : defaults, key);
+    const Node *node = entry_find(defaults, entry, key);
     if (node != NULL && !number_parse_integer(node->text, count, reader->error)) {
         g_prefix_error(reader->error, "%s: ", key);
         return document_blame(reader->document, node->line, reader->error);
@@ -144,7 +144,7 @@ static bool add_entry(Suite *suite, const AxisReader *reader, const Node *defaul
                       const Node *entry) {
     g_autoptr(GPtrArray) ops = g_ptr_array_new();
     g_autoptr(GPtrArray) tags = g_ptr_array_new_null_terminated(1, NULL, TRUE);
-    const Node *name = node_find(node_find(entry, "name") != NULL ? entry : defaults, "name");
+    const Node *name = entry_find(defaults, entry, "name");
     int64_t sample = SPACE_UNCOUNTABLE;
     int64_t weight = 0;
     if (!entry_find_ops(reader, defaults, entry, ops) ||

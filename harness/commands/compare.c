@@ -6,7 +6,7 @@ static int compare(const Options *options, GError **error) {
         error_set(error, "compare needs an old and a new results file");
         return EXIT_UNDONE;
     }
-    g_autoptr(Reporter) reporter = reporter_open(options->outputs, error);
+    g_autoptr(Reporter) reporter = reporter_open(options->outputs);
     double threshold = options->threshold > 0 ? options->threshold : BETWEEN_RUNS_THRESHOLD;
     return comparison_report(options->arguments, threshold, options->strict, reporter, error)
                ? reporter_finish(reporter, error)

@@ -36,7 +36,7 @@ static int history(const Options *options, GError **error) {
         return history_store(database, options->arguments + 1, label, host, error) ? EXIT_WELL
                                                                                    : EXIT_UNDONE;
     }
-    g_autoptr(Reporter) reporter = reporter_open(options->outputs, error);
+    g_autoptr(Reporter) reporter = reporter_open(options->outputs);
     TrendQuery query = {
         database,           options->command_line, host,           options->filters.globs,
         options->threshold, action == CHECK,       options->recent};

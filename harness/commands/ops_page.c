@@ -1,6 +1,5 @@
 #include "harness/commands/ops_page.h"
 
-#include "harness/base/text.h"
 #include "harness/cases/suite.h"
 #include "harness/cases/types.h"
 #include "harness/runner/stage.h"

@@ -5,7 +5,7 @@
 
 /* The groups of options that a command takes. */
 enum {
-    TAKES_CASES = 1 << 0, /* -e, --tag */
+    TAKES_CASES = 1 << 0, /* -e, --tag, --filter, --shard */
     TAKES_KINDS = 1 << 1, /* --op, --dtype */
     TAKES_BACKENDS = 1 << 2,
     TAKES_OUTPUT = 1 << 3,

@@ -19,7 +19,7 @@ static int report(const Options *options, GError **error) {
         error_set(error, "report needs a results file, as written by run -o results.jsonl");
         return EXIT_UNDONE;
     }
-    g_autoptr(Reporter) reporter = reporter_open(options->outputs, error);
+    g_autoptr(Reporter) reporter = reporter_open(options->outputs);
     g_autoptr(json_t) shards = json_array();
     for (char **path = options->arguments; *path != NULL; path++) {
         if (!results_load(*path, pass_on, &(Merger){reporter, shards}, error)) {

@@ -13,6 +13,3 @@ bool arithmetic_check(const assay_problem *problem, const Dtype *compute, Verdic
 
 /* "f32", or "f32, tf32 operands, truncating". The caller frees it. */
 char *arithmetic_describe(const assay_arithmetic *arithmetic);
-
-/* Of two such descriptions. `stored` names the type of every operand, or is NULL if they differ. */
-bool arithmetic_is_weaker(const char *after, const char *before, const char *stored);

@@ -43,12 +43,6 @@ static const int32_t sizes[][4] = {
     [Y] = {KEY_BATCH, KEY_Q_HEADS, KEY_Q_LENGTH, KEY_V_SIZE},
 };
 
-static void settle(Case *item, int32_t key, int64_t usual) {
-    Value *value = case_key(item, key);
-    value->integer = value->set ? value->integer : usual;
-    value->set = value->integer != usual;
-}
-
 static bool shape(Case *item, GError **error) {
     for (int32_t operand = Q; operand <= V; operand++) {
         int32_t given = MIN(case_literal_shape(item, operand).count, 4);
@@ -58,10 +52,10 @@ static bool shape(Case *item, GError **error) {
         return false;
     }
     int64_t head_size = case_key(item, KEY_SIZE_OF_HEAD)->integer;
-    settle(item, KEY_BATCH, 1);
-    settle(item, KEY_Q_HEADS, 1);
-    settle(item, KEY_KV_HEADS, case_key(item, KEY_Q_HEADS)->integer);
-    settle(item, KEY_V_SIZE, head_size);
+    case_settle_key(item, KEY_BATCH, 1);
+    case_settle_key(item, KEY_Q_HEADS, 1);
+    case_settle_key(item, KEY_KV_HEADS, case_key(item, KEY_Q_HEADS)->integer);
+    case_settle_key(item, KEY_V_SIZE, head_size);
     Value *scale = case_key(item, KEY_SCALE);
     scale->real = scale->set ? scale->real : 1 / sqrt((double)MAX(head_size, 1));
     for (int32_t operand = Q; operand <= Y; operand++) {

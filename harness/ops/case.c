@@ -2,8 +2,9 @@
 
 #include "harness/ops/op.h"
 
-Value case_given_shape(const Case *item, int32_t operand, int32_t key) {
-    const Value *given = case_operand_key(item, operand, key);
+Value case_literal_shape(const Case *item, int32_t operand) {
+    bool valued = case_operand_key(item, operand, OPERAND_VALUES)->set;
+    const Value *given = case_operand_key(item, operand, valued ? OPERAND_VALUES : OPERAND_EXPECT);
     const Dtype *dtype = dtype_of(item->problem.operands[operand].dtype);
     Value shape = {.line = given->line};
     if (given->set) {
@@ -18,9 +19,10 @@ Value case_given_shape(const Case *item, int32_t operand, int32_t key) {
     return shape;
 }
 
-Value case_literal_shape(const Case *item, int32_t operand) {
-    bool valued = case_operand_key(item, operand, OPERAND_VALUES)->set;
-    return case_given_shape(item, operand, valued ? OPERAND_VALUES : OPERAND_EXPECT);
+void case_settle_key(Case *item, int32_t key, int64_t usual) {
+    Value *value = case_key(item, key);
+    value->integer = value->set ? value->integer : usual;
+    value->set = value->integer != usual;
 }
 
 void value_set_integer(Value *value, int64_t integer) {

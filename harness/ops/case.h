@@ -98,11 +98,8 @@ static inline const assay_tensor *problem_output(const assay_problem *problem) {
     return &problem->operands[problem->operand_count - 1];
 }
 
-/* The shape of the operand's `values` or `expect`, in whole elements; unset if it has no such key.
- */
-Value case_given_shape(const Case *item, int32_t operand, int32_t key);
-
-/* That of its `values`, or else of its `expect`. */
+/* The shape of the operand's `values`, or else of its `expect`, in whole elements; unset if it has
+ * neither. */
 Value case_literal_shape(const Case *item, int32_t operand);
 
 /* Fails, and blames the line that `value` came from. */
@@ -117,6 +114,9 @@ bool value_equal(const Key *key, const Value *left, const Value *right);
 
 /* Takes the size keys that are still unset from the last `count` axes of the operand's literal. */
 void case_infer_sizes(Case *item, int32_t operand, const int32_t *keys, int32_t count);
+
+/* Gives a key a default that depends on the case. */
+void case_settle_key(Case *item, int32_t key, int64_t usual);
 
 /* Fails if a required key is still unset. */
 bool case_require_keys(Case *item, GError **error);

@@ -3,8 +3,9 @@
  *   mean       errs by  M = (n + 4) mean |x|
  *   variance   errs by  V = (n + 4) (variance + 2 deviation |mean|)
  *   d = x - mean        M + 2 |x|
- *   d / sqrt(variance + epsilon)     that, and |d| (V / 2 / (variance + epsilon) + 14), over the
- * root
+ *   d / root            (that + |d| (V / 2 / root^2 + 14)) / root
+ *
+ * where root = sqrt(variance + epsilon).
  *
  * V admits two passes and Welford's method. One pass, mean(x^2) - mean^2, errs by n mean^2, and so
  * fails on offset data. rms_norm is the same with a mean of exactly 0. */

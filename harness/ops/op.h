@@ -1,5 +1,5 @@
-/* What defines an op: its keys, shapes, cost, data and mathematics. Nothing outside this folder
- * knows an op by name. */
+/* What defines an op: its keys, shapes, cost, data and mathematics. Outside this folder, only the
+ * recorder and the fuzzer's bias for matmul know an op by name. */
 #pragma once
 
 #include "harness/ops/case.h"

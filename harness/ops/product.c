@@ -9,8 +9,8 @@
  * The first is probabilistic. Each addition errs by up to u times its partial sum; for terms of
  * mixed sign those sums are a random walk that ends at s, and the errors add in quadrature. The
  * second is the classical worst case: a term passes through one product, at most k additions and
- * one scaling. scales[0] holds the bracket, and `product_allow` supplies the factor before it.
- * scales[1] bounds the terms that have a subnormal operand, which flushing loses. */
+ * one scaling. SCALE_ROUNDING holds the bracket, and `product_allow` supplies the factor before it.
+ * SCALE_FLUSHING bounds the terms that have a subnormal operand, which flushing loses. */
 #include "harness/ops/product.h"
 
 #include "harness/ops/product_sums.h"

@@ -37,10 +37,16 @@ static int64_t length_of(const assay_problem *problem) {
 }
 
 /* Exact data keeps sums exact, and the wide data of nrm2 has squares that are out of range. */
+/* The real numbers in a line. */
+static double terms_of(const assay_problem *problem) {
+    return (double)length_of(problem) *
+           (dtype_of(problem->operands[X].dtype)->kind == KIND_COMPLEX ? 2 : 1);
+}
+
 static bool data(const assay_problem *problem, Recipe recipe, int32_t variant, Fill *fills) {
     int64_t kind = kind_of(problem);
     const Dtype *x = dtype_of(problem->operands[X].dtype);
-    double terms = (double)MAX(length_of(problem), 1) * (x->kind == KIND_COMPLEX ? 2 : 1);
+    double terms = fmax(terms_of(problem), 1);
     double reach = 1 / dtype_unit_roundoff(problem_working_type(problem));
     double own_reach = fmin(1 / dtype_unit_roundoff(x), x->largest);
     bool picks = kind == MAXIMUM || kind == ARGMAX || kind == IAMAX;
@@ -164,7 +170,7 @@ static void evaluate(const assay_problem *problem, const DataFacts *facts, Tile 
     assay_tensor starts = problem->operands[X];
     starts.shape[problem_axis(problem)] = 1;
     Matrix matrix = tensor_matrix(&starts, tile.matrix);
-    double terms = (double)length_of(problem) * (matrix.dtype->kind == KIND_COMPLEX ? 2 : 1);
+    double terms = terms_of(problem);
     for (int64_t i = 0; i < tile.rows * tile.columns; i++) {
         Reduction line =
             reduce(problem, kind,
@@ -176,8 +182,7 @@ static void evaluate(const assay_problem *problem, const DataFacts *facts, Tile 
 static Allowance allow(const assay_problem *problem, const DataFacts *facts,
                        const assay_arithmetic *arithmetic) {
     int64_t kind = kind_of(problem);
-    double terms = (double)length_of(problem) *
-                   (dtype_of(problem->operands[X].dtype)->kind == KIND_COMPLEX ? 2 : 1);
+    double terms = terms_of(problem);
     Allowance allowance =
         allow_by_scales(problem, &(DataFacts){0}, arithmetic, kind == MAXIMUM ? 1 : terms);
     allowance.exact =

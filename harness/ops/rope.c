@@ -19,8 +19,7 @@ static bool shape(Case *item, GError **error) {
     }
     Value *turned = case_key(item, KEY_TURNED);
     int64_t head = shape->list[shape->count - 1];
-    turned->integer = turned->set ? turned->integer : head;
-    turned->set = turned->integer != head;
+    case_settle_key(item, KEY_TURNED, head);
     for (int32_t operand = COS; operand <= SIN; operand++) {
         case_set_shape(item, operand,
                        (int64_t[]){shape->list[shape->count - 2], turned->integer / 2}, 2);

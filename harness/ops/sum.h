@@ -2,8 +2,10 @@
  *
  * In units of the accumulator's unit roundoff, a sum s of k terms t errs by at most
  *
- *   cancelling data   4 sqrt(k) (||t|| + |s|)      as in product.c, where sqrt(k) ||t|| ~ ||a||
- * ||b|| any data          (k + 2) sum |t| */
+ *   cancelling data   4 sqrt(k) (||t|| + |s|)
+ *   any data          (k + 2) sum |t|
+ *
+ * The first is product.c's, where sqrt(k) ||t|| ~ ||a|| ||b||. */
 #pragma once
 
 #include "harness/ops/op.h"

@@ -76,10 +76,10 @@ static bool read_ways(const AxisReader *reader, Waiver *waiver) {
 }
 
 static bool read_flag(const AxisReader *reader, const Node *map, const char *key, bool *flag) {
-    static const char *const words[] = {"false", "true", "no", "yes", NULL};
+
     const Node *node = node_find(map, key);
-    int32_t index = node != NULL ? text_find(node->text, words) : 0;
-    *flag = index % 2 == 1;
+    int32_t index = node != NULL ? text_boolean(node->text) : 0;
+    *flag = index == 1;
     return index >= 0 ||
            document_fail(reader->document, node, reader->error, "'%s' is true or false", key);
 }

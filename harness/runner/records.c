@@ -23,7 +23,7 @@ static void put_text(json_t *record, const char *field, const char *text) {
 }
 
 static void put_positive(json_t *record, const char *field, double value) {
-    put(record, field, value > 0 && isfinite(value) ? json_real(value) : json_null());
+    put(record, field, record_positive(value));
 }
 
 static json_t *new_record(const char *type) {

@@ -1,5 +1,7 @@
 #include "harness/runner/resume.h"
 
+#include "harness/base/text.h"
+
 #include "reports/formats/format.h"
 #include "reports/parts.h"
 #include "reports/results_file.h"
@@ -94,12 +96,7 @@ json_t *resumption_recall(const Resumption *resumption, const Instance *instance
     json_t *record = line != NULL ? json_loads(line, JSON_DISABLE_EOF_CHECK, NULL) : NULL;
     if (record != NULL) {
         verdict->status = record_status(record);
-        verdict->reason = REASON_NONE;
-        for (Reason reason = REASON_NONE + 1; reason < REASON_COUNT; reason++) {
-            verdict->reason = strcmp(reason_names[reason], record_text(record, "reason")) == 0
-                                  ? reason
-                                  : verdict->reason;
-        }
+        verdict->reason = (Reason)MAX(text_find(record_text(record, "reason"), reason_names), 0);
     }
     return record;
 }

@@ -19,7 +19,7 @@ enum {
     WITHOUT_PLUS_INFINITY = 2,
     WITHOUT_MINUS_INFINITY = 4,
     WITHOUT_ZEROS = 8 + 16,
-    ONLY_NAN = 30
+    ONLY_NAN = WITHOUT_PLUS_INFINITY | WITHOUT_MINUS_INFINITY | WITHOUT_ZEROS,
 };
 
 /* A block format gets random bytes, under scales that make its values integers or keep them within

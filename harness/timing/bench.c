@@ -110,8 +110,7 @@ static void time_batch(Bench *bench, Entrant *entrants, int32_t count) {
 }
 
 static void put(json_t *figures, const char *field, double value) {
-    json_object_set_new(figures, field,
-                        value > 0 && isfinite(value) ? json_real(value) : json_null());
+    json_object_set_new(figures, field, record_positive(value));
 }
 
 static void add_roofline(const Bench *bench, Worker *worker, const Subject *subject, double seconds,

@@ -3,9 +3,15 @@
 #include "harness/base/host.h"
 
 #include <pthread.h>
-#include <stdlib.h>
 
-enum { SMALLEST_SET = 16 << 10, LARGEST_SET = 512 << 20, SET_RATIO = 2, TRIES = 6, CHAINS = 12 };
+enum {
+    SMALLEST_SET = 16 << 10,
+    LARGEST_SET = 512 << 20,
+    SET_RATIO = 2,
+    BURST_BYTES = 1 << 20,
+    TRIES = 6,
+    CHAINS = 12
+};
 
 #define TRY_SECONDS 0.002
 #define DEVICE_SECONDS 600.0
@@ -100,12 +106,13 @@ static void probe_host(int64_t thread, void *context) {
     host_move_to((int32_t)thread);
     char *memory = g_aligned_alloc0(MAX(probe->size, 1), 1, 64);
     memset(memory, 1, probe->size);
+    size_t step = probe->size > 0 ? probe->size : BURST_BYTES;
     for (int32_t try = 0; try < TRIES; try++) {
         pthread_barrier_wait(&probe->together);
         double start = host_seconds();
         double done = 0;
         while (host_seconds() < start + TRY_SECONDS) {
-            for (size_t moved = 0; moved<1 << 20; moved += probe->size> 0 ? probe->size : 1 << 20) {
+            for (size_t moved = 0; moved < BURST_BYTES; moved += step) {
                 done += probe->size > 0 ? move_data(memory, probe->size, try % 2 == 1)
                                         : multiply_add(4096);
             }

@@ -89,6 +89,9 @@ static bool ask(const Heat *heat, Lane *lane, RequestKind kind, Reply *reply) {
                                                                                              : 0;
         runner->verdict.calls++;
     }
+    if (runner->verdict.reason == REASON_OUT_OF_BOUNDS) { /* it may have damaged itself too */
+        worker_stop(lane->worker);
+    }
     if (status_is_failure(runner->verdict.status)) {
         verdict_explain(&runner->verdict, runner->verdict.reason,
                         "The case passed its check, and failed while it was being timed.");
@@ -122,6 +125,12 @@ static double enter(const Heat *heat, Lane *lane) {
     runner->download_seconds = reply.download_seconds;
     lane->timing.warms = runner->verdict.seconds < WARMED_SECONDS && !heat->round->cold;
     double took = reply.seconds;
+    /* What a flying start leaves may be its warming calls' work, so one sample starts from rest. */
+    bool may_fly = lane->timing.warms && lane->worker->instance->hello.has_own_clock;
+    if (may_fly && !ask(heat, lane, REQUEST_TIME, &reply)) {
+        return 0;
+    }
+    lane->timing.may_fly = may_fly;
     for (int32_t step = 0; step < 3 && runner->verdict.seconds < BATCH_SECONDS &&
                            ask(heat, lane, REQUEST_TIME, &reply);
          step++) {

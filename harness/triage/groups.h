@@ -5,16 +5,7 @@
  * covers are joined. */
 #pragma once
 
-#include "harness/runner/lanes.h"
-#include "reports/record.h"
-
-typedef struct {
-    int64_t index; /* in the source */
-    uint64_t seed;
-    Reason reason;
-    double work;
-    json_t *record; /* kept for the first few thousand, else NULL */
-} Failure;
+#include "harness/triage/ledger.h"
 
 typedef struct {
     int32_t backend;
@@ -23,15 +14,6 @@ typedef struct {
     uint64_t reasons; /* bits */
     char *common;
 } Group;
-
-/* Remembers the failures, and a sample of the passes. */
-typedef struct Ledger Ledger;
-
-Ledger *ledger_new(CaseSource source);
-void ledger_free(Ledger *ledger);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(Ledger, ledger_free)
-
-void ledger_add(Ledger *ledger, const Origin *origin, const Verdict *verdict, json_t *record);
 
 /* Group, by backend and then largest first. The caller frees the array. */
 GPtrArray *ledger_groups(const Ledger *ledger);

@@ -3,6 +3,8 @@
 #include "harness/cases/resolve.h"
 #include "harness/cases/spelling.h"
 
+#define LARGE_WORK 1e8
+
 typedef struct {
     Case *item;
     Attempter *attempt;
@@ -123,6 +125,10 @@ bool shrink_case(Case *item, Attempter *attempt, void *context) {
     case_id(item, id);
     g_hash_table_add(tried, g_string_free(id, FALSE));
     Search search = {item, attempt, context, tried, 0, false};
+    /* Trying each key at full size would use up the time. */
+    if (cost_work(item->op->cost(&item->problem)) > LARGE_WORK) {
+        lower_numbers(&search);
+    }
     for (int64_t before = -1; search.steps > before && !search.out_of_time;) {
         before = search.steps;
         drop_keys(&search);

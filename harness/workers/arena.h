@@ -1,4 +1,4 @@
-/* The runner's side of the memory that it shares with one worker. */
+/* The memory that the runner shares with one worker. The worker uses only `arena_populate`. */
 #pragma once
 
 #include "harness/workers/protocol.h"

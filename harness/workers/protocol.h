@@ -13,7 +13,7 @@ typedef enum { HELLO_READY, HELLO_UNAVAILABLE, HELLO_BAD_OPTION } HelloKind;
 
 typedef struct {
     HelloKind kind;
-    bool has_own_memory;
+    bool has_own_memory, has_own_clock;
     /* The devices that the settings allow, as bits. The worker has opened the lowest. */
     uint64_t devices;
     assay_device device;
@@ -46,7 +46,8 @@ typedef enum {
 typedef struct {
     int64_t calls;
     int32_t processor; /* to start on */
-    bool warms;        /* with one call first */
+    bool warms;        /* with a call first */
+    bool may_fly;      /* warm a device with a whole batch, and start its clock behind that */
     bool restores;     /* the output before every call, not just the first */
     bool cold;
     /* For a ceiling. */

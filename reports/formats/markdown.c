@@ -4,8 +4,6 @@
 #include "reports/matrix.h"
 #include "reports/tables.h"
 
-#include <inttypes.h>
-
 /* GitHub takes 65,536 characters. Each part gets its share, and may run over by an item.
  */
 enum { PART_BYTES = 9000, LONGEST_TEXT = 300, LONGEST_BLOCK = 1500, MOST_COLUMNS = 12 };

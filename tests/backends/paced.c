@@ -10,7 +10,7 @@
 static const assay_backend *sound;
 static double extra, each, wobble, started;
 static int64_t calls, timed_calls, right_calls;
-static bool timing;
+static bool timing, shirks;
 
 static double number(const assay_config *config, const char *name, const char *fallback) {
     return strtod(assay_setting_or(config, name, fallback), NULL);
@@ -22,6 +22,7 @@ static assay_status open_backend(const assay_config *config, void **self,
     each = number(config, "each", "0");
     wobble = number(config, "wobble", "0");
     right_calls = (int64_t)number(config, "right", "1e18");
+    shirks = number(config, "shirks", "0") > 0;
     sound = dlsym(dlopen(MODULES "/blas.so", RTLD_NOW), "assay_module");
     return sound->open(&(assay_config){.threads = config->threads}, self, description, message);
 }
@@ -43,7 +44,7 @@ static void release(void *self, void *plan) {
 static assay_status run(void *self, const assay_problem *problem, void *plan,
                         assay_message *message) {
     calls++;
-    if (timing && timed_calls++ >= right_calls) {
+    if (timing && (shirks || timed_calls++ >= right_calls)) {
         return ASSAY_OK;
     }
     double start = host_seconds();
@@ -67,6 +68,7 @@ static assay_status start_clock(void *self, assay_message *message) {
 static assay_status stop_clock(void *self, double *seconds, assay_message *message) {
     (void)self;
     (void)message;
+    timing &= !shirks;
     static double luck;
     if (luck == 0) {
         luck = wobble > 0 && unlink("slow") != 0 && g_file_set_contents("slow", "", 0, NULL)
@@ -84,6 +86,7 @@ const assay_backend assay_module = {
                                       {"each", NULL, "seconds that its clock gives each call"},
                                       {"wobble", NULL, "how far that differs between workers"},
                                       {"right", NULL, "timed calls after which it does nothing"},
+                                      {"shirks", NULL, "1 to do nothing while its clock runs"},
                                       {0}},
     .open = open_backend,
     .query = query,

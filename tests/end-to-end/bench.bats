@@ -38,6 +38,8 @@ pair() {
     run -1 assay bench -e "$small" -b "$paced:each=1e-3,right=3" --shrink 0 -o r.jsonl
     says "failed while it was being timed"
     holds 'results[0] | .reason == "not-written" and .seconds == null'
+    run -1 assay bench -e "$small" -b "$paced:each=1e-3,shirks=1" --shrink 0
+    says "failed while it was being timed"
 }
 
 @test "a baseline makes each other instance slower, faster or the same" {

@@ -8,7 +8,7 @@ static bool pass_on(void *reporter, json_t *record, GError **error) {
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
-    g_autoptr(Reporter) reporter = reporter_open(NULL, NULL);
+    g_autoptr(Reporter) reporter = reporter_open(NULL);
     FILE *stream = fmemopen((void *)data, size, "r");
     if (results_read(stream, "file", pass_on, reporter, NULL)) {
         reporter_finish(reporter, NULL);

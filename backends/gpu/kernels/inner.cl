@@ -19,7 +19,7 @@ KERNEL(matmul_naive, NAIVE_THREADS) {
 }
 
 /* One element for each team, where c is too thin for tiles. */
-KERNEL_OF_SEVERAL(matmul_thin, ROW_THREADS, PLAIN &&REAL_BITS == 32 ? 3 : 2) {
+KERNEL_OF_SEVERAL(matmul_thin, ROW_THREADS, REAL_BITS == 32 && PLAIN ? 3 : 2) {
     SHARED Real shared[ROW_THREADS];
     Team team = team_of(&arguments);
     Tile tile = tile_of(buffer0, buffer1, buffer2, &arguments, team.line, 1, 1);

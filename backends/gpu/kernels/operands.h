@@ -124,10 +124,6 @@ FUNCTION void store_run(Run run, int32_t length, const Real *values) {
     BY_DTYPE(STORE_EACH, store_element, store_any)
 }
 
-#define EACH_OF(i, length)                                                                         \
-    UNROLLED                                                                                       \
-    for (int32_t i = 0; i < (length); i++)
-
 /* The same, where a whole group may be reading neighbouring elements. The offsets of such a run are
  * constants, which spares most of the instructions. */
 FUNCTION bool is_dense(Run run, int32_t length) {

@@ -74,6 +74,12 @@ TEAMS_KERNEL(reduce) {
     }
 }
 
+/* The product is rounded as the largest was, or the difference of two huge ones could overflow exp.
+ */
+FUNCTION Real softmax_term(Real scale, Real x, Real largest) {
+    return exp(fma(scale, x, (Real)0) - largest);
+}
+
 TEAMS_KERNEL(softmax) {
     SHARED Real shared[ROW_THREADS];
     Team team = team_of(&arguments);
@@ -99,7 +105,7 @@ TEAMS_KERNEL(softmax) {
     EACH_RUN (start, team, n) {
         int32_t count = take_run(team, x, stride, start, n, false, values);
         EACH_OF (i, ROW_RUN) {
-            values[i] = exp(SCALAR(0) * values[i] - largest);
+            values[i] = softmax_term(SCALAR(0), values[i], largest);
             sum += i < count ? values[i] : 0;
         }
     }
@@ -109,7 +115,7 @@ TEAMS_KERNEL(softmax) {
         int32_t count = take_run(team, x, stride, start, n, false, values);
         if (n > ROW_RUN << team.size_bits) {
             EACH_OF (i, ROW_RUN) {
-                values[i] = exp(SCALAR(0) * values[i] - largest);
+                values[i] = softmax_term(SCALAR(0), values[i], largest);
             }
         }
         EACH_OF (i, ROW_RUN) {

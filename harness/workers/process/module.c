@@ -142,6 +142,7 @@ static HelloKind open_module(Module *module, const char *path, char **settings, 
     const assay_backend *backend = module->backend;
     list_options(backend, hello);
     hello->has_own_memory = backend->allocate != NULL;
+    hello->has_own_clock = module_has_clock(module);
     if (!read_settings(backend, settings, &config, &device, error)) {
         return HELLO_BAD_OPTION;
     }
@@ -185,4 +186,8 @@ void module_close(Module *module) {
     if (module->backend->close != NULL) {
         module->backend->close(module->self);
     }
+}
+
+bool module_has_clock(const Module *module) {
+    return module->backend->start_clock != NULL && module->backend->stop_clock != NULL;
 }

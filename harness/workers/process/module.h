@@ -12,3 +12,5 @@ typedef struct {
  * if the hello says so. */
 void module_open(Module *module, const char *path, char **settings, Hello *hello);
 void module_close(Module *module);
+
+bool module_has_clock(const Module *module);

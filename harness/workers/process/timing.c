@@ -93,15 +93,11 @@ static assay_status evict(const Sample *sample) {
     return ASSAY_OK;
 }
 
-static bool has_clock(const assay_backend *backend) {
-    return backend->start_clock != NULL && backend->stop_clock != NULL;
-}
-
 /* Adds the time of some calls in a row, up to the end of the last one's work. */
 static assay_status time_calls(const Sample *sample, int64_t calls, double *seconds) {
     const assay_backend *backend = sample->module->backend;
     void *self = sample->module->self;
-    bool on_device = has_clock(backend);
+    bool on_device = module_has_clock(sample->module);
     assay_status status = on_device ? backend->start_clock(self, sample->message) : ASSAY_OK;
     double start = host_seconds();
     for (int64_t call = 0; call < calls && status == ASSAY_OK; call++) {
@@ -136,7 +132,7 @@ void timing_sample(const Module *module, const assay_problem *problem, void *pla
     host_move_to(timing->processor);
     /* A device is still busy with the calls that warm up when its clock starts, or the clock would
      * count the time that the first launches take to reach it. */
-    bool flying = timing->warms && !timing->restores && has_clock(module->backend);
+    bool flying = timing->warms && timing->may_fly && !timing->restores;
     assay_status status = timing->warms ? restore_output(&sample) : ASSAY_OK;
     for (int64_t call = 0; flying && call < timing->calls && status == ASSAY_OK; call++) {
         status = module->backend->run(module->self, problem, plan, &reply->message);
@@ -146,7 +142,7 @@ void timing_sample(const Module *module, const assay_problem *problem, void *pla
     }
     int64_t together = timing->restores || timing->cold ? 1 : timing->calls;
     double seconds = 0;
-    double overhead = has_clock(module->backend) ? 0 : clock_overhead();
+    double overhead = module_has_clock(module) ? 0 : clock_overhead();
     for (int64_t done = 0; done < timing->calls && status == ASSAY_OK; done += together) {
         status = flying ? ASSAY_OK : restore_output(&sample);
         status = status == ASSAY_OK && timing->cold ? evict(&sample) : status;

@@ -16,6 +16,7 @@
         return __builtin_##name(x);                                                                \
     }
 #define fmax(left, right) ((right) > (left) ? (right) : (left))
+#define fma(a, b, c) ((a) * (b) + (c))
 #define rsqrt(x) (1 / sqrt(x))
 
 MATHS(fabs)

@@ -1,0 +1,38 @@
+/* Remembers a run's failures, and a sample of its passes. */
+#pragma once
+
+#include "harness/runner/lanes.h"
+#include "reports/record.h"
+
+enum {
+    KEPT_PASSES = 4096,
+    SYMPTOMS = REASON_COUNT * (1 + MAX_OPERANDS), /* a reason, and the operand that it names */
+};
+
+typedef struct {
+    int64_t index; /* in the source */
+    uint64_t seed;
+    Reason reason;
+    double work;
+    json_t *record; /* kept for the first few thousand, else NULL */
+} Failure;
+
+/* The results of one op on one backend. */
+typedef struct {
+    int32_t backend;
+    const Op *op;
+    int64_t pass_count;
+    GArray *passes; /* a uniform sample of their indices */
+    GArray *failures[SYMPTOMS];
+} Page;
+
+typedef struct {
+    CaseSource source;
+    GPtrArray *pages;
+} Ledger;
+
+Ledger *ledger_new(CaseSource source);
+void ledger_free(Ledger *ledger);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Ledger, ledger_free)
+
+void ledger_add(Ledger *ledger, const Origin *origin, const Verdict *verdict, json_t *record);
