@@ -1,4 +1,4 @@
-# For assay's GPU kernels, at sizes that they were not tuned to.
+# For measuring assay's GPU kernels. They were tuned on other sizes, apart from that of the f16 cases.
 cases:
   - tags: [products]
     op: matmul
