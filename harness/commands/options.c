@@ -267,6 +267,15 @@ bool options_parse(Options *options, const Command *command, char **argv, GError
     g_option_context_set_ignore_unknown_options(context, TRUE);
     g_option_context_add_main_entries(context, (GOptionEntry *)(void *)entries->data, NULL);
     g_auto(GStrv) rest = g_strdupv(argv + 1);
+    /* GLib does not take -j8, which is how make has taught everyone to write it. */
+    for (char **word = rest;
+         (command->takes & TAKES_CASE_FILE) == 0 && *word != NULL && strcmp(*word, "--") != 0;
+         word++) {
+        if (g_str_has_prefix(*word, "-j") && g_ascii_isdigit((*word)[2])) {
+            g_autofree char *joined = *word;
+            *word = g_strconcat("--jobs=", joined + 2, NULL);
+        }
+    }
     g_option_context_set_strict_posix(context, (command->takes & TAKES_CASE_FILE) != 0);
     if (!g_option_context_parse_strv(context, &rest, error)) {
         return false;

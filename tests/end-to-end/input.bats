@@ -23,6 +23,7 @@ load common
 
 @test "bad values of options are refused" {
     refuses "-j must be from 1" run -j 0
+    refuses "-j must be from 1" run -j0
     refuses "--timeout takes a positive number" run --timeout -1
     refuses "--seed: 'x' is not" run --seed x
     refuses "must end in" run -o results.txt
