@@ -23,7 +23,9 @@ void compute(Call *call) {
     void *plan = NULL;
     bool quick = sound->prepare(NULL, &call->problem, &plan, &(assay_message){0}) == ASSAY_OK;
     (quick ? sound : reference)->run(NULL, &call->problem, plan, NULL);
-    sound->release(NULL, plan);
+    if (quick) {
+        sound->release(NULL, plan);
+    }
 }
 
 static assay_status open_backend(const assay_config *config, void **self,
