@@ -13,7 +13,10 @@
 #define PER_BUILD(name) __asm__(#name "_" BUILD_NAME)
 
 #define INLINE static inline __attribute__((always_inline))
+/* A sanitized build defines it as nothing, since checked loops take minutes to unroll. */
+#ifndef UNROLLED
 #define UNROLLED _Pragma("GCC unroll 32")
+#endif
 
 #if defined(__AVX512F__)
 #define VECTOR_BITS 512
