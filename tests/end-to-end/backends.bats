@@ -17,6 +17,11 @@ each_isa() {
 }
 
 @test "simd passes at the edges of its blocks and tasks" {
+    run -0 assay run "$BATS_TEST_DIRNAME/edges.yaml" -b simd:threads=3 --strict
+}
+
+# bats test_tags=long
+@test "simd passes at those edges in each instruction set" {
     mapfile -t instances < <(each_isa ,threads=3)
     run -0 assay run "$BATS_TEST_DIRNAME/edges.yaml" "${instances[@]}" --strict
 }
