@@ -154,6 +154,11 @@ known:
 
   - <<: *cublas
     reason: Some kernels of gemm and gemv overflow 32 bits with a large leading dimension
-    case: {with: [{op: [matmul, gemv], a: *far}, {op: matmul, b: *far}, {op: matmul, c: *far}]}
+    case:
+      with:
+        - {op: gemv, dtype: [f32, f64], a: {order: col, pad: 2^30..2^31}}
+        - {op: matmul, dtype: f32, a: {order: col, pad: 2^30..2^31}}
+        - {op: matmul, dtype: f32, b: {order: row, pad: 2^30..2^31}}
+        - {op: matmul, dtype: [f32, f64, f16], n: 1, c: {pad: 150000000..2^31}}
     fails: [backend-error, wrong-value, read-padding]
     sometimes: true

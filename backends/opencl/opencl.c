@@ -11,11 +11,7 @@ static cl_device_id device_ids[ASSAY_MAX_DEVICES];
 static cl_device_id chosen;
 static cl_context context;
 
-/* A driver may put off allocating a buffer until any call that uses it. */
 static assay_status check(cl_int code, const char *call, assay_message *message) {
-    if (code == CL_MEM_OBJECT_ALLOCATION_FAILURE) {
-        return assay_say(message, ASSAY_UNSUPPORTED, "the operands do not fit the device's memory");
-    }
     return code == CL_SUCCESS
                ? ASSAY_OK
                : assay_say(message, ASSAY_ERROR, "%s failed with error %d", call, code);
@@ -175,7 +171,10 @@ static assay_status allocate(void *self, size_t size, void **buffer, assay_messa
     }
     cl_int code;
     *buffer = clCreateBuffer(context, CL_MEM_READ_WRITE, size, NULL, &code);
-    return check(code, "clCreateBuffer", message);
+    return code == CL_MEM_OBJECT_ALLOCATION_FAILURE
+               ? assay_say(message, ASSAY_UNSUPPORTED,
+                           "the operands do not fit the device's memory")
+               : check(code, "clCreateBuffer", message);
 }
 
 static void deallocate(void *self, void *buffer) {

@@ -122,9 +122,7 @@ static void copy_operands(const Module *module, bool to_device, Reply *reply) {
             /* An application would fetch only the output, which is last. */
             reply->upload_seconds += to_device ? host_seconds() - start : 0;
             reply->download_seconds = host_seconds() - start;
-            /* A driver may find only now that it has no room. After the call it is too late to
-             * decline. */
-            reply->kind = reply_kind_of(status != ASSAY_OK && !to_device ? ASSAY_ERROR : status);
+            reply->kind = status == ASSAY_OK ? REPLY_DONE : REPLY_ERROR;
         }
     }
 }
