@@ -44,6 +44,13 @@ static void attend(const void *context, int64_t index) {
     product_multiply(&(Product){weights, v, y, 1, 0}, scratch);
 }
 
+static void heads_as_rows(assay_tensor *tensor, int64_t groups) {
+    tensor->shape[2] = tensor->shape[1] / groups;
+    tensor->strides[2] = tensor->strides[1];
+    tensor->shape[1] = groups;
+    tensor->strides[1] *= tensor->shape[2];
+}
+
 void run_attention(const Work *work) {
     const assay_problem *problem = work->problem;
     const assay_tensor *operands = problem->operands;
@@ -57,12 +64,9 @@ void run_attention(const Work *work) {
     if (element_count(&job.y) == 0) {
         return;
     }
-    for (assay_tensor *rows = &job.q; job.advance == 0 && rows != NULL;
-         rows = rows == &job.q ? &job.y : NULL) {
-        rows->shape[2] = rows->shape[1] / job.k->shape[1];
-        rows->strides[2] = rows->strides[1];
-        rows->shape[1] = job.k->shape[1];
-        rows->strides[1] *= rows->shape[2];
+    if (job.advance == 0) {
+        heads_as_rows(&job.q, job.k->shape[1]);
+        heads_as_rows(&job.y, job.k->shape[1]);
     }
     int64_t keys = job.k->shape[2];
     job.height = even_part(

@@ -3,17 +3,17 @@
 
 #include "backends/simd/view.h"
 
+static inline bool holds_bytes(const View *view) {
+    return (view->dtype == ASSAY_I8 || view->dtype == ASSAY_U8) &&
+           (view->grid.row_stride == 1 || view->grid.column_stride == 1);
+}
+
 /* Whether `bytes_multiply` can do c = alpha a b + beta c, with no sum that could overflow. */
 static inline bool bytes_take(const View *a, const View *b, const View *c, double alpha,
                               double beta) {
-    bool takes = c->dtype == ASSAY_I32 && c->grid.column_stride == 1 && beta == 0 &&
-                 alpha == rint(alpha) && alpha != 0 && a->grid.columns > 0 &&
-                 fabs(alpha) * (double)a->grid.columns <= 1 << 15;
-    for (const View *view = a; view != NULL; view = view == a ? b : NULL) {
-        takes &= (view->dtype == ASSAY_I8 || view->dtype == ASSAY_U8) &&
-                 (view->grid.row_stride == 1 || view->grid.column_stride == 1);
-    }
-    return takes;
+    return holds_bytes(a) && holds_bytes(b) && c->dtype == ASSAY_I32 &&
+           c->grid.column_stride == 1 && beta == 0 && alpha == rint(alpha) && alpha != 0 &&
+           a->grid.columns > 0 && fabs(alpha) * (double)a->grid.columns <= 1 << 15;
 }
 
 void bytes_multiply(const View *a, const View *b, const View *c, int32_t alpha);

@@ -218,11 +218,15 @@ void *plan_matmul(const Work *work) {
                        {view_transposed(b), view_transposed(a), view_transposed(c),
                         (Real)gemm.alpha, (Real)gemm.beta}};
     *job = (Job){problem, .transposed = is_better_transposed(&gemm), .members = gemm.batch};
-    for (int32_t tried = 0; tried < 2 && work->has_vnni && !job->in_bytes; tried++) {
-        const Product *form = &forms[job->transposed != tried];
-        job->in_bytes = bytes_take(&form->a, &form->b, &form->c, gemm.alpha, gemm.beta);
-        job->transposed = job->in_bytes ? form != forms : job->transposed;
+    bool in_bytes[COUNT_OF(forms)];
+    for (size_t i = 0; i < COUNT_OF(forms); i++) {
+        in_bytes[i] = work->has_vnni &&
+                      bytes_take(&forms[i].a, &forms[i].b, &forms[i].c, gemm.alpha, gemm.beta);
     }
+    if (in_bytes[0] != in_bytes[1]) { /* only one way round will do */
+        job->transposed = in_bytes[1];
+    }
+    job->in_bytes = in_bytes[job->transposed];
     job->first = forms[job->transposed];
     job->run = gemm_even_run(problem, job->strides);
     choose_tasks(job, work, &gemm);

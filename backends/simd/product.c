@@ -11,9 +11,7 @@ enum {
     DEPTH = 2048 / sizeof(Real),
     WIDTH = VECTOR_BITS == 512 ? 256 : 96, /* of b's block: 512 or 192 KiB */
     HEIGHT = 1536,                         /* of the part of a, or of c, held in scratch memory */
-
     STAGED_WIDTH = 1024,
-
     PACKED_ROWS = 16,
     STREAMED_ROWS = 16, /* of b at once, for each tile's worth of rows of c */
     STRIPS_AHEAD = 2,

@@ -76,7 +76,6 @@ static bool read_ways(const AxisReader *reader, Waiver *waiver) {
 }
 
 static bool read_flag(const AxisReader *reader, const Node *map, const char *key, bool *flag) {
-
     const Node *node = node_find(map, key);
     int32_t index = node != NULL ? text_boolean(node->text) : 0;
     *flag = index == 1;

@@ -1,7 +1,6 @@
 #include "harness/runner/resume.h"
 
 #include "harness/base/text.h"
-
 #include "reports/formats/format.h"
 #include "reports/parts.h"
 #include "reports/results_file.h"
